@@ -1,0 +1,41 @@
+"""One test for each cell: it must agree, and then its samples go to pytest-benchmark."""
+
+from itertools import cycle
+
+import pytest
+
+from tribench.reports.wording import heading
+
+
+class ReplayClock:
+    """The samples were taken in a worker; this clock shows them to pytest-benchmark."""
+
+    now = 0.0
+
+    @classmethod
+    def read(cls):
+        return cls.now
+
+    @classmethod
+    def set(cls, seconds=0.0):
+        cls.now = seconds
+
+
+@pytest.mark.benchmark(timer=ReplayClock.read)
+def test_step(cell, results, benchmark):
+    result = results[cell.name]
+    if result.verdict == "skipped":
+        pytest.skip(result.reason)
+    if result.verdict != "agrees":
+        pytest.fail(f"{result.verdict}: {result.reason}\n{result.check.details}", pytrace=False)
+
+    benchmark.group = heading(result)
+    facts = ("framework", "implementation", "kernel", "mode", "device", "threads", "error")
+    benchmark.extra_info.update({fact: getattr(result, fact) for fact in facts})
+    benchmark.extra_info["first_call_seconds"] = result.first_call_seconds.median
+    benchmark.params = {"cell": cell.name}  # the cell itself holds paths of this machine
+    samples = [sample for each in result.rounds for sample in each.samples]
+    replay = cycle(samples)
+    benchmark.pedantic(
+        lambda: ReplayClock.set(next(replay)), setup=ReplayClock.set, rounds=len(samples)
+    )

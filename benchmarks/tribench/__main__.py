@@ -1,0 +1,5 @@
+import sys
+
+from tribench.cli import main
+
+sys.exit(main())

@@ -1,0 +1,165 @@
+"""The command line. Each command imports what it needs, so that --help answers at once."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NoReturn
+
+from tribench import __version__
+from tribench.errors import InputError, require_choice
+from tribench.options import Options
+
+RUNS = Path("tribench-runs")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """0 when something ran and all of it agrees, 2 for bad input, otherwise 1."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a legacy code page lacks some of the signs
+    try:
+        parsed = _parser().parse_args(arguments)
+        return parsed.action(parsed)
+    except InputError as error:
+        print(f"tribench: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("tribench: interrupted", file=sys.stderr)
+        return 130
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        prog="tribench",
+        description="Five learning tasks in PyTorch, TensorFlow and JAX: checked, then timed.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, title="commands")
+
+    def command(name: str, action: Any, help: str) -> Any:
+        own = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
+        own.set_defaults(action=action)
+        return own.add_argument
+
+    for name, help in {
+        "run": "check, then time; saves a results file",
+        "check": "agreement only, in float32 and float64",
+        "train": "the whole recipe: losses, metrics and pictures",
+    }.items():
+        add = command(name, _perform, help)
+        add("tasks", metavar="TASK", nargs=1 if name == "train" else "*", help="see `info`")
+        Options.add_flags(name, add)
+        add("--json", action="store_true", help="print the results document instead of tables")
+        if name == "train":
+            add("--save", metavar="FOLDER", help="put the pictures, weights and predictions here")
+
+    add = command("compare", _compare, "what got faster or slower between two results files")
+    add("old")
+    add("new")
+    add("--threshold", type=percentage, default=10, help="percent slower that fails (default: 10)")
+
+    add = command("new", _new, "write a working implementation to edit, for --impl")
+    add("task")
+    add("framework")
+    add("file", type=Path)
+
+    add = command("info", _info, "tasks, settings, datasets, frameworks and devices")
+    add("--python", action="append", default=[], metavar="FRAMEWORK=PATH")
+    return parser
+
+
+def percentage(text: str) -> float:
+    return float(text.removesuffix("%"))
+
+
+def _perform(parsed: argparse.Namespace) -> int:
+    from tribench.api import Trained, perform
+    from tribench.reports.terminal import report
+    from tribench.results.storage import to_json
+
+    options = Options.from_flags(parsed.command, parsed)
+    stamp = f"{options.command}-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}"
+    if options.command == "run" and options.out is None:
+        options = replace(options, out=str(RUNS / f"{stamp}.json"))
+    folder = Path(getattr(parsed, "save", None) or RUNS / stamp)
+    if options.command == "train":
+        _require_free(folder, options.overwrite)
+    try:
+        outcome = perform(options)
+    except KeyboardInterrupt:
+        if options.command == "run" and Path(options.out or "").is_file():
+            print(f"To go on: {options.as_command()} --out {options.out} --resume", file=sys.stderr)
+        raise
+
+    if parsed.json:
+        print(to_json(outcome.results), end="")
+    else:
+        _print(report(outcome.results))
+    saved = [Path(options.out)] if options.out else []
+    if outcome.fits:
+        trained = Trained(**vars(outcome.results), fits=outcome.fits)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, picture in trained.pictures().items():
+            saved.append(folder / f"{name}.png")
+            picture.savefig(saved[-1])
+        saved += trained.save_fits(folder) if parsed.save else []
+    for path in saved:
+        print(f"Saved {path}", file=sys.stderr)
+    if not outcome.results.ok:
+        print(f"The frameworks' own output is in {outcome.log}", file=sys.stderr)
+    return 0 if outcome.results.ok else 1
+
+
+def _require_free(folder: Path, overwrite: bool) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"cannot write to {folder}; choose another with --save FOLDER")
+    earlier = ("*-fit.png", "*-loss.png", "*-forecast.png", "*-weights.npz", "*-predictions.csv")
+    if not overwrite and any(any(folder.glob(pattern)) for pattern in earlier):
+        raise InputError(f"{folder} holds an earlier run; add --overwrite, or choose another")
+
+
+def _compare(parsed: argparse.Namespace) -> int:
+    from tribench.api import compare
+    from tribench.reports.comparison import report
+
+    comparison = compare(parsed.old, parsed.new, parsed.threshold)
+    _print(report(comparison))
+    return 0 if comparison.ok else 1
+
+
+def _new(parsed: argparse.Namespace) -> int:
+    from tribench.frameworks import write_implementation
+    from tribench.tasks import tasks
+
+    require_choice("task", parsed.task, tasks())
+    write_implementation(parsed.task, parsed.framework, parsed.file)
+    check = Options("check", (parsed.task,), framework=(parsed.framework,)).as_command()
+    print(f"Wrote {parsed.file}. Edit it, then: {check} --impl {parsed.file}")
+    return 0
+
+
+def _info(parsed: argparse.Namespace) -> int:
+    from tribench.reports.info import info
+
+    _print(info(tuple(parsed.python)))
+    return 0
+
+
+def _print(parts: Iterable[Any]) -> None:
+    from tribench.reports.terminal import plain_console
+
+    console = plain_console()
+    for part in parts:
+        console.print(part)

@@ -1,0 +1,1 @@
+"""Takes cells through the stages: build, check, then time or train."""

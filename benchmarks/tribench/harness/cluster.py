@@ -1,0 +1,104 @@
+"""`run --cluster`: a job for each workload, so that the cells being compared share a node."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tribench.errors import InputError
+from tribench.harness.execute import Outcome, execute
+from tribench.harness.ledger import claim, earlier_results, new_results
+from tribench.harness.progress import Progress
+from tribench.options import Options, pair
+from tribench.planning.cells import plan
+from tribench.results import provenance, storage
+from tribench.results.records import Results
+
+
+def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
+    # This machine need not have the nodes' GPU; every other refusal is better made here.
+    cells = plan(replace(options, device=("cpu",), tf32=False))
+    workloads = list(dict.fromkeys((cell.spec.name, cell.spec.dtype) for cell in cells))
+    if (path := claim(options)) is None:
+        raise InputError("--cluster needs --out FILE, in a folder that the nodes share")
+    selection = replace(options, repeats=None, quick=False, cluster=None, cluster_set=())
+    results = new_results(options, provenance.digest(selection.as_command()))
+    if options.resume:
+        results = earlier_results(path, results)
+    folder = path.with_name(path.name + ".jobs")
+    executor = _executor(options, folder)
+
+    parts = [folder / f"{i}.json" for i in range(len(workloads))]
+    each_job = replace(selection, repeats=results.rounds)
+    jobs: dict[int, Any] = {}
+    try:
+        with executor.batch():
+            for i, part in enumerate(parts):
+                if not options.resume:
+                    part.unlink(missing_ok=True)
+                if not _is_finished(part, results.rounds):
+                    own = replace(each_job, out=str(part), resume=part.exists(), overwrite=False)
+                    jobs[i] = executor.submit(_job, own, workloads[i])
+        with Progress(show_progress) as progress:
+            progress.expect(len(jobs))
+            progress.show("waiting for the cluster")
+            _gather(results, parts, path)
+            failures = []
+            while jobs:
+                time.sleep(0.5)
+                for i in [i for i, job in jobs.items() if job.done()]:
+                    if error := jobs.pop(i).exception():
+                        failures.append(f"The job for {workloads[i][0]} failed: {_cause(error)}")
+                    _gather(results, parts, path)
+                    progress.advance()
+    finally:
+        for job in jobs.values():
+            job.cancel(check=False)
+    results.warnings += failures
+    results.complete = not failures
+    storage.save(results, path)
+    return Outcome(results, folder)
+
+
+def _executor(options: Options, folder: Path) -> Any:
+    try:
+        import submitit
+    except ImportError:
+        raise InputError("--cluster needs submitit: pip install submitit") from None
+    parameters: dict[str, Any] = {"timeout_min": 60, "cpus_per_task": options.threads or 2}
+    if "gpu" in options.device:
+        parameters["gpus_per_node"] = 1
+    for key, value in (pair("--cluster-set", text) for text in options.cluster_set):
+        parameters[key] = int(value) if value.isdigit() else value
+    try:
+        executor = submitit.AutoExecutor(folder, cluster=options.cluster)
+        executor.update_parameters(name="tribench", **parameters)
+    except (RuntimeError, NameError, AssertionError) as error:
+        raise InputError(f"--cluster {options.cluster}: {error}") from None
+    return executor
+
+
+def _job(options: Options, workload: tuple[str, str]) -> None:
+    cells = [cell for cell in plan(options) if (cell.spec.name, cell.spec.dtype) == workload]
+    execute(options, cells, show_progress=False)
+
+
+def _is_finished(part: Path, rounds: int) -> bool:
+    return part.exists() and (found := storage.load(part)).complete and found.rounds >= rounds
+
+
+def _gather(results: Results, parts: list[Path], path: Path) -> None:
+    found = [storage.load(part) for part in parts if part.exists()]
+    results.cells = [cell for each in found for cell in each.cells]
+    results.warnings = [warning for each in found for warning in each.warnings]
+    for each in found:
+        results.sources |= each.sources
+        results.environment.machines |= each.environment.machines
+        results.environment.software |= each.environment.software
+    storage.save(results, path)
+
+
+def _cause(error: BaseException) -> str:
+    lines = str(error).strip().splitlines()
+    named = [line for line in lines if "Error: " in line]
+    return provenance.without_folders((named or lines)[-1 if named else 0])

@@ -1,0 +1,46 @@
+"""A progress bar on standard error."""
+
+from typing import Any, Self
+
+from rich import progress
+from rich.console import Console
+from rich.table import Column
+
+
+class Progress:
+    """It redraws only when told to: a thread of its own would run beside the samples."""
+
+    def __init__(self, visible: bool) -> None:
+        self.console = Console(stderr=True, quiet=not visible)
+        self.bar = progress.Progress(
+            progress.BarColumn(bar_width=12),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.description}", markup=False, table_column=Column(ratio=1)),
+            console=self.console,
+            auto_refresh=False,
+            transient=True,
+            expand=True,
+            disable=not (visible and (self.console.is_terminal or self.console.is_jupyter)),
+        )
+        self.task = self.bar.add_task("preparing the data", total=None)
+
+    def __enter__(self) -> Self:
+        self.bar.start()
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        if not self.bar.disable:
+            self.bar.stop()
+
+    def expect(self, total: int) -> None:
+        self.bar.update(self.task, total=total)
+
+    def show(self, activity: str) -> None:
+        self.bar.update(self.task, description=activity, refresh=True)
+        if self.bar.disable:  # a file or a pipe gets a line instead
+            share = self.bar.tasks[0].percentage
+            self.console.print(f"{share:3.0f}% {activity}", markup=False, soft_wrap=True)
+
+    def advance(self, amount: int = 1) -> None:
+        self.bar.update(self.task, advance=amount, refresh=True)

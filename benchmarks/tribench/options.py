@@ -1,0 +1,142 @@
+"""What a user can ask for. The command line, pytest and the Python API all build one `Options`."""
+
+import shlex
+from argparse import Namespace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from tribench.errors import InputError, require_choice
+
+MODES = ("eager", "compiled", "fused")
+DEVICES = ("cpu", "gpu")
+DTYPES = ("float32", "float64")
+SIZES = ("small", "large")
+CLUSTERS = ("slurm", "local")
+COMMANDS = ("run", "check", "train")
+DEFAULT_ROUNDS = 3
+
+Words = tuple[str, ...]
+
+
+def _flag(default: Any, help: str, commands: Words = COMMANDS, **how: Any) -> Any:
+    """A field that is also a flag: repeatable where its default is a tuple."""
+    if default is False:
+        how["action"] = "store_true"
+    elif default == ():
+        how["action"] = "append"
+    return field(default=default, metadata={"commands": commands, "how": {"help": help, **how}})
+
+
+@dataclass(frozen=True)
+class Options:
+    command: str = "run"
+    tasks: Words = ()
+    framework: Words = _flag((), "torch, tensorflow, jax, or numpy (the reference)", metavar="NAME")
+    mode: Words = _flag((), "eager, compiled or fused")
+    device: Words = _flag((), "cpu or gpu (default: every device found)")
+    dtype: Words = _flag((), "float32 or float64")
+    size: Words = _flag((), "small (the default) or large")
+    set: Words = _flag((), "change a setting; KEY=A,B,C sweeps it", metavar="KEY=VALUE")
+    dataset: Words = _flag((), "shipped data; `tribench info` lists it", metavar="NAME")
+    impl: Words = _flag((), "add an implementation made with `tribench new`", metavar="FILE")
+    tf32: bool = _flag(False, "let a GPU multiply float32 in TF32, in every framework alike")
+    threads: int | None = _flag(None, "for each framework (default: all cores)", type=int)
+    python: Words = _flag(
+        (), "run a framework from another environment; twice compares two", metavar="FRAMEWORK=PATH"
+    )
+    worker_timeout: float = _flag(
+        300.0, "give up on a silent worker after this long", type=float, metavar="SECONDS"
+    )
+    out: str | None = _flag(None, "save the results here", metavar="FILE")
+    overwrite: bool = _flag(False, "replace that file if it exists")
+    resume: bool = _flag(False, "measure only what that file lacks", ("run",))
+    quick: bool = _flag(False, "one round of processes, so no intervals", ("run",))
+    repeats: int | None = _flag(None, "rounds of processes (default: 3)", ("run",), type=int)
+    startup: bool = _flag(
+        False, "a process per cell: import, build, cold compile and peak memory", ("run",)
+    )
+    cluster: str | None = _flag(None, "slurm (or local, to rehearse): a job per workload", ("run",))
+    cluster_set: Words = _flag(
+        (), "a submitit parameter, such as slurm_partition=gpu", ("run",), metavar="KEY=VALUE"
+    )
+
+    def __post_init__(self) -> None:
+        for name, choices in dict(mode=MODES, device=DEVICES, dtype=DTYPES, size=SIZES).items():  # noqa: C408
+            for value in getattr(self, name):
+                require_choice(name, value, choices)
+        if self.cluster is not None:
+            require_choice("cluster", self.cluster, CLUSTERS)
+        for name, most in {"threads": 1024, "repeats": 1000, "worker_timeout": 1_000_000}.items():
+            if (value := getattr(self, name)) is not None and not 0 < value <= most:
+                raise InputError(f"{_spelled(name)} must be above 0 and at most {most:,}")
+        if self.quick and self.repeats not in (None, 1):
+            raise InputError("--quick is one round; leave out either it or --repeats")
+        if self.resume and (self.out is None or self.overwrite):
+            raise InputError("--resume needs the unfinished file as --out FILE, and no --overwrite")
+        if self.cluster_set and not self.cluster:
+            raise InputError("--cluster-set needs --cluster slurm")
+
+    @property
+    def rounds(self) -> int:
+        return 1 if self.quick or self.command != "run" else self.repeats or DEFAULT_ROUNDS
+
+    @classmethod
+    def add_flags(cls, command: str, add: Callable[..., Any]) -> None:
+        """Declare the flags of a command to argparse or to pytest."""
+        for option in fields(cls):
+            if command in option.metadata.get("commands", ()):
+                add(_spelled(option.name), **option.metadata["how"])
+
+    @classmethod
+    def from_flags(cls, command: str, parsed: Namespace) -> "Options":
+        given = {option.name: getattr(parsed, option.name, None) for option in fields(cls)}
+        return cls.from_python(**given | {"command": command})
+
+    @classmethod
+    def from_python(cls, **given: Any) -> "Options":
+        """Take one value where several are allowed, and a dictionary for KEY=VALUE pairs."""
+        defaults = {option.name: option.default for option in fields(cls)}
+        values: dict[str, Any] = {}
+        for name, value in given.items():
+            require_choice("option", name, defaults)
+            if value is None:
+                continue
+            if isinstance(value, Mapping):
+                value = [f"{key}={','.join(_words(each))}" for key, each in value.items()]
+            if defaults[name] == ():
+                value = _words(value)
+            values[name] = str(value) if isinstance(value, Path) else value
+        return cls(**values)
+
+    def as_command(self) -> str:
+        """The command that repeats this run, with no folder of this machine in it."""
+        words = ["tribench", self.command, *self.tasks]
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if option.name in ("out", "overwrite", "resume", "cluster_set") or not option.metadata:
+                continue
+            if value is True:
+                words.append(_spelled(option.name))
+            elif value != option.default:
+                for word in _words(value):
+                    if option.name == "python":
+                        word = word.partition("=")[0] + "=PATH"
+                    words += [_spelled(option.name), Path(word).name]
+        return shlex.join(words)
+
+
+def pair(flag: str, text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals and value):
+        raise InputError(f"{flag} takes KEY=VALUE, not {text!r}")
+    return key.strip(), value.strip()
+
+
+def _spelled(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _words(value: Any) -> Words:
+    return tuple(map(str, value if isinstance(value, list | tuple | range) else [value]))

@@ -1,0 +1,1 @@
+"""From options to cells, with every refusal made before anything is allocated."""

@@ -1,0 +1,122 @@
+"""Which workloads the options describe."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Any
+
+from tribench.errors import InputError, require_choice
+from tribench.options import DTYPES, Options, pair
+from tribench.tasks import tasks
+from tribench.tasks.definition import Cost, Preset, Problem, Task
+from tribench.tasks.recipe import batch_rows, recipe_steps
+from tribench.tasks.settings import SHAPE, Setting, written
+from tribench_datasets import DATASETS, Dataset
+
+MOST_WORKLOADS = 1000
+MOST_STEPS = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """A workload that is not yet built."""
+
+    task: Task
+    size: str
+    dataset: Dataset
+    settings: dict[str, Any]
+    dtype: str
+    changes: tuple[str, ...]  # how it differs from its preset, as words
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.task.name, self.size, *self.changes])
+
+    @property
+    def cost(self) -> Cost:
+        rows = self.settings.get("rows", self.dataset.rows)
+        features = self.settings.get("features", self.dataset.features)
+        return self.task.cost(rows, features, self.settings)
+
+    @property
+    def steps(self) -> int:
+        return recipe_steps(self.cost.rows, self.settings)
+
+    @property
+    def batch_rows(self) -> int:
+        return batch_rows(self.cost.rows, self.settings)
+
+    @property
+    def checked_steps(self) -> int:
+        """Every checked step's weights are kept, so a large model gets fewer."""
+        heavy = self.cost.parameters > 200_000 or self.cost.flops_per_row * self.batch_rows > 1e9
+        return 10 if self.size == "large" or heavy else 50
+
+    def build(self) -> Problem:
+        taken = {key: self.settings[key] for key in self.dataset.takes if key in self.settings}
+        return self.task.build(self.dataset.load(**taken), self.settings, self.dtype)
+
+
+def specs(options: Options, task_names: list[str]) -> list[Spec]:
+    asked: dict[str, list[str]] = {}
+    for text in options.set:
+        key, values = pair("--set", text)
+        if key in asked:
+            raise InputError(f"{key} is set twice; to sweep it, write --set {key}=A,B")
+        asked[key] = values.split(",")
+
+    bases = list(_bases(options, task_names))
+    known = {key: None for task, _, dataset in bases for key in settings_of(task, dataset)}
+    for key in asked:
+        if key in SHAPE and key not in known:
+            raise InputError(f"{key} is a setting of generated data; try --dataset plane or waves")
+        require_choice("setting", key, known)
+
+    found: list[Spec] = []
+    for task, size, dataset in bases:
+        own = settings_of(task, dataset)
+        sweep = {
+            key: list({written(v := own[key].parse(key, t)): v for t in texts}.values())
+            for key, texts in asked.items()
+            if key in own
+        }
+        dtypes = options.dtype or (DTYPES if options.command == "check" else (task.dtype,))
+        if len(found) + prod(map(len, [*sweep.values(), dtypes])) > MOST_WORKLOADS:
+            raise InputError(f"a sweep is limited to {MOST_WORKLOADS:,} workloads")
+        for values, dtype in product(product(*sweep.values()), dict.fromkeys(dtypes)):
+            found.append(_spec(task, size, dataset, dict(zip(sweep, values, strict=True)), dtype))
+    return found
+
+
+def settings_of(task: Task, dataset: Dataset) -> dict[str, Setting]:
+    return {key: SHAPE[key] for key in SHAPE if key in dataset.takes} | dict(task.settings)
+
+
+def default_settings(task: Task, preset: Preset, dataset: Dataset) -> dict[str, Any]:
+    given = {"rows": dataset.rows, "features": dataset.features, **preset.settings, **dataset.model}
+    return {key: given.get(key, s.default) for key, s in settings_of(task, dataset).items()}
+
+
+def _bases(options: Options, task_names: list[str]) -> Iterator[tuple[Task, str, Dataset]]:
+    for name in options.dataset:
+        require_choice("dataset", name, DATASETS)
+    for name, size in product(task_names, dict.fromkeys(options.size or ["small"])):
+        task = tasks()[name]
+        for dataset in dict.fromkeys(options.dataset or [getattr(task, size).dataset]):
+            if DATASETS[dataset].is_series or not task.needs_series:
+                yield task, size, DATASETS[dataset]
+            elif options.tasks:
+                series = ", ".join(each.name for each in DATASETS.values() if each.is_series)
+                raise InputError(f"{name} needs a series, not {dataset}; choose from {series}")
+
+
+def _spec(task: Task, size: str, dataset: Dataset, chosen: dict[str, Any], dtype: str) -> Spec:
+    preset = getattr(task, size)
+    changes = [] if dataset.name == preset.dataset else [dataset.name]
+    changes += [f"{key}={written(value)}" for key, value in chosen.items()]
+    settings = default_settings(task, preset, dataset) | chosen
+    spec = Spec(task, size, dataset, settings, dtype, tuple(changes))
+    if spec.steps > MOST_STEPS:
+        raise InputError(f"{spec.name} has {spec.steps:,} steps; the limit is {MOST_STEPS:,}")
+    return spec

@@ -1,0 +1,146 @@
+"""What changed between two results files."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from statistics import geometric_mean
+
+from rich.console import RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from tribench.errors import InputError
+from tribench.reports import wording
+from tribench.results.records import CellResult, Results
+from tribench.results.summary import step_times
+from tribench.timing.statistics import Estimate, unpaired_ratio
+
+RISK = 0.05  # of calling any unchanged cell changed, over the whole comparison
+
+
+@dataclass
+class Change:
+    name: str
+    status: str  # faster, slower, unchanged, broken, gone, new or not comparable
+    ratio: Estimate | None = None  # new over old, after the machine's drift
+    note: str = ""
+    fails: bool = False
+
+
+@dataclass
+class Comparison:
+    changes: list[Change]
+    differences: list[str]  # between the two environments
+    drift: float | None  # the control's new time over its old
+
+    @property
+    def compared(self) -> bool:
+        return any(change.status in ("faster", "slower", "unchanged") for change in self.changes)
+
+    @property
+    def ok(self) -> bool:
+        return self.compared and not any(change.fails for change in self.changes)
+
+
+def compare_results(old: Results, new: Results, threshold: float = 0.1) -> Comparison:
+    if not 0 <= threshold < 100:
+        raise InputError("the threshold must be a percentage from 0")
+    before, after = ({_identity(cell): cell for cell in each.cells} for each in (old, new))
+    pairs = [(before.get(key), after.get(key)) for key in before | after]
+    timed = [(a, b) for a, b in pairs if a and b and not _obstacle(a, b, old, new)]
+    changes = []
+    for a, b in pairs:
+        if a and a.verdict == "agrees" and not (b and b.verdict == "agrees"):
+            status, note = ("broken", f"{b.verdict}: {b.reason}") if b else ("gone", "")
+            changes.append(Change(a.name, status, note=note, fails=True))
+        elif b and b.verdict == "agrees" and not (a and a.verdict == "agrees"):
+            changes.append(Change(b.name, "new"))
+        elif a and b and (obstacle := _obstacle(a, b, old, new)):
+            changes.append(Change(b.name, "not comparable", note=obstacle))
+        elif a and b:
+            changes.append(_change(a, b, RISK / len(timed), threshold))
+    drifts = [geometric_mean(_controls(b)) / geometric_mean(_controls(a)) for a, b in timed]
+    return Comparison(changes, _differences(old, new), geometric_mean(drifts) if drifts else None)
+
+
+def _identity(cell: CellResult) -> str:
+    """The same cell, however its options were spelled."""
+    what = (cell.task, cell.dataset, sorted(cell.settings.items()), cell.label, cell.mode)
+    return repr((*what, cell.device, cell.dtype, cell.tf32))
+
+
+def _obstacle(a: CellResult, b: CellResult, old: Results, new: Results) -> str:
+    if not (a.rounds and b.rounds):
+        return "not timed"
+    software = old.environment.software.get(a.software), new.environment.software.get(b.software)
+    machines = old.environment.machines[a.machine], new.environment.machines[b.machine]
+    if machines[0] != machines[1] or len({each and each.gpu for each in software}) > 1:
+        return "other hardware"
+    if len(a.rounds) + len(b.rounds) < 3:
+        return "one process each (--quick)"
+    return ""
+
+
+def _controls(cell: CellResult) -> list[float]:
+    return [each.control_seconds for each in cell.rounds]
+
+
+def _change(old: CellResult, new: CellResult, risk: float, threshold: float) -> Change:
+    """A change counts only if it shows both as measured and relative to the control."""
+    drift = geometric_mean(_controls(new)) / geometric_mean(_controls(old))
+    raw = unpaired_ratio(step_times(new), step_times(old), risk)
+    both = (raw, raw.scaled(1 / drift))
+    if all(ratio.is_clearly_above_one() for ratio in both):
+        least = min(both, key=lambda ratio: ratio.median)
+        fails = least.median > 1 + threshold
+        return Change(new.name, "slower", least, "" if fails else "within the threshold", fails)
+    if all(ratio.inverted().is_clearly_above_one() for ratio in both):
+        return Change(new.name, "faster", max(both, key=lambda ratio: ratio.median))
+    return Change(new.name, "unchanged", min(both, key=lambda ratio: abs(ratio.median - 1)))
+
+
+def _differences(old: Results, new: Results) -> list[str]:
+    before, after = _facts(old), _facts(new)
+    differences = [
+        f"{fact}: {', '.join(sorted(before[fact]))} → {', '.join(sorted(after[fact]))}"
+        for fact in before
+        if fact in after and before[fact] != after[fact]
+    ]
+    data = {_identity(cell): cell.data_hash for cell in old.cells}
+    changed = (c.workload for c in new.cells if data.get(_identity(c), c.data_hash) != c.data_hash)
+    return differences + [f"the data of {workload}" for workload in dict.fromkeys(changed)]
+
+
+def _facts(results: Results) -> dict[str, set[str]]:
+    environment = results.environment
+    pairs = [("tribench", environment.tribench), ("tribench's code", environment.code_hash)]
+    pairs += [pair for machine in environment.machines.values() for pair in asdict(machine).items()]
+    for cell in results.cells:
+        pairs += [("threads", str(cell.threads))]
+        pairs += [(f"code of {cell.label} for {cell.task}", cell.code_hash)]
+        if software := environment.software.get(cell.software):
+            named = software.versions | software.flags | {"GPU": software.gpu or "none"}
+            pairs += [(f"{name} ({cell.label})", value) for name, value in named.items()]
+    facts: dict[str, set[str]] = {}
+    for name, value in pairs:
+        facts.setdefault(name, set()).add(str(value))
+    return facts
+
+
+def report(comparison: Comparison) -> Iterator[RenderableType]:
+    table = Table(Column("cell", overflow="fold"), "change", "new time / old", box=None)
+    order = ["broken", "gone", "slower", "faster", "unchanged", "new", "not comparable"]
+    for change in sorted(comparison.changes, key=lambda change: order.index(change.status)):
+        figures = [wording.times(change.ratio)] if change.ratio else []
+        status = Text(change.status, "bold red" if change.fails else "")
+        table.add_row(Text(change.name), status, Text(" ".join([*figures, change.note]).strip()))
+    yield table
+    yield Text("\nIntervals hold for all cells together, at 95%.")
+    if comparison.drift:
+        yield Text(f"The machine's drift, by the control: {comparison.drift - 1:+.1%}.")
+    yield Text("The environments differ in:" if comparison.differences else "Same environment.")
+    yield from (Text(f"  {difference}") for difference in comparison.differences)
+    failing = sum(change.fails for change in comparison.changes)
+    if failing:
+        yield Text(f"Regressions: {failing}.", "bold red")
+    else:
+        yield Text("No regression." if comparison.compared else "Nothing is comparable.", "bold")

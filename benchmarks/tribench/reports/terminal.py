@@ -1,0 +1,204 @@
+"""Results as text that fits 80 columns."""
+
+from collections.abc import Callable, Iterator
+from statistics import median
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from tribench.options import MODES
+from tribench.reports import wording
+from tribench.results.records import VERDICTS, CellResult, Results
+from tribench.results.summary import grouped, ranking
+from tribench.timing.statistics import estimate
+
+STYLES = {"disagrees": "bold red", "error": "bold red", "inconclusive": "yellow", "skipped": "dim"}
+Entry = Callable[[CellResult], Text]
+
+
+def plain_console(**options: object) -> Console:
+    """Users' names stay text: no markup, emoji codes or highlighting."""
+    return Console(markup=False, emoji=False, highlight=False, **options)  # type: ignore[arg-type]
+
+
+def report(results: Results, recipes: bool = True) -> Iterator[RenderableType]:
+    if results.kind == "train":
+        yield from _trained(results)
+    elif results.kind == "check":
+        yield Text("Largest relative error against the NumPy reference", "bold")
+        yield from _matrices(results, _agreement)
+    else:
+        if results.startup:
+            yield Text("Start-up, each cell in a process of its own", "bold")
+            yield from _startup(results)
+        if recipes:
+            yield Text("The whole recipe, compiling included", "bold")
+            yield from _matrices(results, _recipe, notes=False)
+        yield Text("Time per step; beneath it, the first call and the error", "bold")
+        yield from _matrices(results, _step)
+    yield from _failures(results)
+    yield from map(Text, _footnotes(results))
+    yield from (Text(warning, "yellow") for warning in results.warnings)
+    counts = {v: sum(cell.verdict == v for cell in results.cells) for v in VERDICTS}
+    tally = ", ".join(f"{verdict}: {count}" for verdict, count in counts.items() if count)
+    total = f"{len(results.cells)} cell{'s' * (len(results.cells) != 1)}"
+    yield Text(f"{total}; {tally}", "bold green" if results.ok else "bold red")
+
+
+def _table(title: str, *columns: str, width: int | None = None) -> Table:
+    first = Column("", min_width=10, overflow="fold")
+    rest = (Column(Text(name), min_width=width, overflow="fold") for name in columns)
+    table = Table(first, *rest, box=None, header_style="none", title_justify="left")
+    table.title, table.min_width = Text(title, "bold cyan"), min(len(title), 80)
+    return table
+
+
+def _matrices(results: Results, entry: Entry, notes: bool = True) -> Iterator[RenderableType]:
+    modes = [mode for mode in MODES if any(cell.mode == mode for cell in results.cells)]
+    for cells in grouped(results.cells, lambda cell: cell.contest).values():
+        own = [mode for mode in modes if any(cell.mode == mode for cell in cells)]
+        table = _table(wording.heading(cells[0]), *own, width=19)
+        for label, row in grouped(cells, lambda cell: cell.label).items():
+            entries = {
+                cell.mode: entry(cell) if cell.verdict == "agrees" else _verdict(cell)
+                for cell in row
+            }
+            table.add_row(Text(label), *(entries.get(mode, Text("")) for mode in own))
+        yield table
+        for line in [*_ranking(cells), *_kernels(cells)] if notes else []:
+            yield Padding(Text(line, "dim"), (0, 0, 0, 1), expand=False)
+        yield Text("")
+
+
+def _verdict(cell: CellResult) -> Text:
+    return Text(cell.verdict, STYLES.get(cell.verdict, ""))
+
+
+def _agreement(cell: CellResult) -> Text:
+    text = f"agrees, {wording.error(cell.error)}" + " †" * (cell.check.method == "step by step")
+    if cell.check.certified_digits is not None:
+        text += f"\n{cell.check.certified_digits:.1f} NIST digits"
+    return Text(text)
+
+
+def _step(cell: CellResult) -> Text:
+    if not (cell.step_seconds and cell.first_call_seconds):
+        return Text("not yet timed", "dim")
+    beneath = f"{wording.seconds(cell.first_call_seconds.median)}, {wording.error(cell.error)}"
+    beneath += " †" * (cell.check.method == "step by step")
+    step = wording.timed(cell.step_seconds) + " *" * cell.taught
+    return Text.assemble((step, "bold" * (cell.standing == "fastest")), "\n", (beneath, "dim"))
+
+
+def _recipe(cell: CellResult) -> Text:
+    if not cell.recipe_seconds:
+        return Text("not yet timed", "dim")
+    text = Text(wording.timed(cell.recipe_seconds))
+    if cell.break_even_steps:
+        text.append(f"\npays after {cell.break_even_steps:,}", "dim")
+    return text
+
+
+def _ranking(cells: list[CellResult]) -> Iterator[str]:
+    """Each entrant in its best mode."""
+    by_label = grouped((cell for cell in cells if cell.rounds), lambda cell: cell.label)
+    if len(by_label) > 1:
+        (best, _, standing), *rest = ranking([ranking(own)[0][0] for own in by_label.values()])
+        opening = {"fastest": "Fastest", "tie": "A tie; lowest", None: "Lowest"}[standing]
+        yield f"{opening}: {best.label} {best.mode}. " + "; ".join(
+            f"{cell.label} {cell.mode} {'ties at' if how == 'tie' else 'takes'} "
+            f"{wording.times(ratio)}"
+            for cell, ratio, how in rest
+            if ratio
+        )
+
+
+def _kernels(cells: list[CellResult]) -> Iterator[str]:
+    ran = [cell for cell in cells if cell.kernel]
+    if len({cell.kernel for cell in ran}) > 1:
+        tuned = [cell for cell in ran if cell.kernel != "stock"]
+        for kernel, users in grouped(tuned, lambda cell: cell.kernel).items():
+            who = grouped(users, lambda cell: cell.label)
+            names = (f"{label} {'/'.join(c.mode for c in own)}" for label, own in who.items())
+            yield f"Kernel “{kernel}”: {', '.join(names)}"
+
+
+def _startup(results: Results) -> Iterator[RenderableType]:
+    timed = [cell for cell in results.cells if cell.rounds]
+    for cells in grouped(timed, lambda cell: cell.contest).values():
+        table = _table(wording.heading(cells[0]), "import", "build", "cold first call", "peak MiB")
+        for cell in cells:
+            stages = ("import_seconds", "build_seconds", "first_call_seconds")
+            times = (estimate([getattr(r, stage) for r in cell.rounds]) for stage in stages)
+            memory = f"{median(r.peak_host_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
+            if cell.device == "gpu":
+                memory += f", GPU {median(r.peak_gpu_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
+            table.add_row(Text(f"{cell.label} {cell.mode}"), *map(wording.timed, times), memory)
+        yield from (table, Text(""))
+
+
+def _trained(results: Results) -> Iterator[RenderableType]:
+    for cells in grouped(results.cells, lambda cell: cell.contest).values():
+        table = _table(wording.heading(cells[0]), *(f"{c.label}\n{c.mode}" for c in cells))
+        table.add_row("verdict", *map(_verdict, cells))
+        columns = [_training_facts(cell) for cell in cells]
+        for name in dict.fromkeys(name for column in columns for name in column):
+            table.add_row(Text(name), *(column.get(name, "") for column in columns))
+        yield table
+        baselines = next((cell.baselines for cell in cells if cell.baselines), {})
+        if naive := ", ".join(f"{name} {rmse:.4g}" for name, rmse in baselines.items()):
+            yield Text(f" RMSE of naive predictions: {naive}")
+        yield Text("")
+
+
+def _training_facts(cell: CellResult, most_coefficients: int = 24) -> dict[str, str]:
+    def digits(value: float | None) -> str:
+        return "not finite" if value is None else f"{value:.7g}"
+
+    if cell.rows is None:
+        return {}
+    facts = {"error, first steps" if cell.losses else "error": wording.error(cell.error)}
+    if cell.losses:
+        whole = cell.check.recipe_error
+        facts["error, whole recipe"] = "too unstable" if whole is None else wording.error(whole)
+        facts["first loss"], facts["last loss"] = digits(cell.losses[0]), digits(cell.losses[-1])
+    facts |= {name.replace("_rmse", " RMSE"): digits(v) for name, v in cell.metrics.items()}
+    coefficients = list((cell.coefficients or {}).items())
+    facts |= {f"  {name}": digits(value) for name, value in coefficients[:most_coefficients]}
+    if coefficients[most_coefficients:]:
+        facts[f"  {len(coefficients) - most_coefficients} more"] = "in --json"
+    return facts
+
+
+def _failures(results: Results) -> Iterator[RenderableType]:
+    """Once for all the cells that share a reason; the numbers once for each place."""
+    failed = [cell for cell in results.cells if cell.verdict != "agrees"]
+    for cells in grouped(failed, _same_failure).values():
+        first, more = cells[0], len(cells) - 1
+        yield Text(first.name + f" (and {more} more)" * bool(more), "bold")
+        yield Text.assemble("  ", _verdict(first), f": {first.reason}")
+        if first.check.details:
+            yield Padding(Text(first.check.details), (0, 0, 0, 2), expand=False)
+        yield Text("")
+
+
+def _same_failure(cell: CellResult) -> tuple[object, ...]:
+    if cell.check.place:
+        return cell.workload, cell.label, cell.check.place, cell.check.tensor, cell.check.step
+    return cell.verdict, cell.reason
+
+
+def _footnotes(results: Results) -> Iterator[str]:
+    if results.kind == "run":
+        yield "* the mode that the framework's own documentation teaches"
+        if results.rounds > 1:
+            yield f"± and ( ): 95% intervals over {results.rounds} fresh processes"
+        else:
+            yield "One round of processes, so there are no intervals and no winners"
+    if results.kind != "train" and any(c.check.method == "step by step" for c in results.cells):
+        yield "† amplifies rounding, so each step was checked from the cell's own weights"
+    yield from wording.setup(results)
+    if not results.complete:
+        yield "This run is unfinished; --resume completes it"

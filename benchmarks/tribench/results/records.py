@@ -1,0 +1,153 @@
+"""Format 1 of a results file, field for field. docs/results-format.md describes it."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from tribench.timing.statistics import Estimate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+VERDICTS = ("agrees", "disagrees", "inconclusive", "skipped", "error")
+
+
+@dataclass
+class Round:
+    """What one process measured of one cell."""
+
+    number: int
+    steps_per_sample: int
+    samples: list[float]  # seconds per step
+    control_seconds: float
+    import_seconds: float
+    build_seconds: float
+    first_call_seconds: float
+    cold: bool  # the compile cache began empty
+    peak_host_bytes: int | None = None
+    peak_gpu_bytes: int | None = None
+
+
+@dataclass
+class Check:
+    method: str | None = None
+    errors_by_step: list[float | None] = field(default_factory=list)
+    place: str | None = None
+    tensor: str | None = None
+    step: int | None = None
+    details: str = ""
+    recipe_error: float | None = None
+    certified_digits: float | None = None
+
+
+@dataclass
+class CellResult:
+    name: str
+    workload: str
+    task: str
+    size: str
+    dataset: str
+    settings: dict[str, Any]
+    framework: str
+    implementation: str
+    label: str
+    mode: str
+    taught: bool
+    device: str
+    dtype: str
+    threads: int
+    tf32: bool
+    machine: str  # a key of Environment.machines
+    software: str  # a key of Environment.software
+    source: str  # a key of Results.sources
+    code_hash: str
+    data_hash: str
+    recipe_steps: int
+    step_flops: int
+    kernel: str | None = None
+    verdict: str = "skipped"
+    reason: str | None = None
+    error: float | None = None
+    check: Check = field(default_factory=Check)
+
+    # From `run`.
+    rounds: list[Round] = field(default_factory=list)
+    step_seconds: Estimate | None = None
+    first_call_seconds: Estimate | None = None
+    recipe_seconds: Estimate | None = None
+    break_even_steps: int | None = None
+    ratio_to_fastest: Estimate | None = None
+    standing: str | None = None  # among the entrants in this mode: "fastest", "tie" or "slower"
+
+    # From `train`.
+    rows: int | None = None
+    losses: list[float | None] = field(default_factory=list)
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    baselines: dict[str, float] = field(default_factory=dict)
+    coefficients: dict[str, float | None] | None = None
+
+    @property
+    def contest(self) -> tuple[str, str, str, str]:
+        """Cells that share this were interleaved on one machine, and may be compared."""
+        return self.workload, self.device, self.dtype, self.machine
+
+
+@dataclass
+class Software:
+    versions: dict[str, str]
+    flags: dict[str, str]
+    gpu: str | None = None
+
+
+@dataclass
+class Machine:
+    cpu: str
+    cores: int
+    memory_gib: int
+    system: str
+
+
+@dataclass
+class Environment:
+    tribench: str
+    code_hash: str
+    machines: dict[str, Machine] = field(default_factory=dict)
+    software: dict[str, Software] = field(default_factory=dict)
+
+
+@dataclass
+class Results:
+    format: int
+    kind: str  # "run", "check" or "train"
+    command: str
+    created: str
+    rounds: int
+    environment: Environment
+    cells: list[CellResult]
+    plan_hash: str
+    startup: bool = False
+    complete: bool = False
+    warnings: list[str] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def ok(self) -> bool:
+        """Something ran, and all that ran agrees."""
+        return self.complete and {cell.verdict for cell in self.cells} - {"skipped"} == {"agrees"}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each cell, with a column for each setting, metric and end of an interval."""
+        import pandas as pd
+
+        return pd.DataFrame(map(_flat, self.cells))
+
+
+def _flat(cell: CellResult) -> dict[str, Any]:
+    plain = "task size dataset framework implementation label kernel mode device dtype threads tf32"
+    row = {name: getattr(cell, name) for name in plain.split()} | cell.settings
+    row |= {"verdict": cell.verdict, "reason": cell.reason, "error": cell.error}
+    for name in ("step_seconds", "first_call_seconds", "recipe_seconds", "ratio_to_fastest"):
+        for end, suffix in {"median": "", "low": "_low", "high": "_high"}.items():
+            row[name + suffix] = getattr(getattr(cell, name), end, None)
+    row |= {"break_even_steps": cell.break_even_steps, "standing": cell.standing}
+    return row | cell.metrics

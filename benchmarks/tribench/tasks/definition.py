@@ -1,0 +1,73 @@
+"""What a task is made of."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tribench.interface import Array, Settings, Weights, Workload
+from tribench.tasks.settings import Setting
+from tribench_datasets import Table
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Takes columns from their own units to the model's, and back."""
+
+    offset: Array | float = 0.0
+    spread: Array | float = 1.0
+
+    def apply(self, values: Array) -> Array:
+        return (values - self.offset) / self.spread
+
+    def undo(self, values: Array) -> Array:
+        return values * self.spread + self.offset
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A workload, and what it takes to read its results in the data's own units."""
+
+    workload: Workload
+    table: Table
+    inputs: Array  # for the model: the training rows, then any test rows
+    targets: Array  # for those rows, in the data's units
+    rows: Array  # where each of them is in the table
+    to_units: Callable[[Array], Array]  # takes the predictions for those rows
+    coefficients: Callable[[Weights], dict[str, float]] | None = None
+    baselines: dict[str, float] = field(default_factory=dict)  # test RMSE of naive forecasts
+    trend: Array | None = None  # of a series, for every row of the table
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The size of a workload, known before any of it is made."""
+
+    rows: int  # for training
+    values_per_row: int  # inputs and targets
+    parameters: int
+    activations_per_row: int
+    flops_per_row: int  # in the matrix products of one step
+
+
+@dataclass(frozen=True)
+class Preset:
+    dataset: str
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    position: int  # in a course, and so in every table
+    summary: str
+    settings: Mapping[str, Setting]
+    small: Preset
+    large: Preset
+    build: Callable[[Table, Settings, str], Problem]  # from data, settings and dtype
+    cost: Callable[[int, int, Settings], Cost]  # from rows, features and settings
+    dtype: str = "float32"
+    needs_series: bool = False
+
+    @property
+    def closed_form(self) -> bool:
+        return "epochs" not in self.settings

@@ -1,0 +1,82 @@
+"""What the trained tasks share: the batch schedule, first weights and scaling."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from tribench.interface import Array, Settings, Weights, Workload
+from tribench.tasks.definition import Cost, Problem, Scale
+from tribench_datasets import Table
+
+
+def batch_rows(rows: int, settings: Settings) -> int:
+    size = settings.get("batch_size", "full")
+    return rows if size == "full" else min(size, rows)
+
+
+def recipe_steps(rows: int, settings: Settings) -> int:
+    return -(-settings.get("epochs", 1) * rows // batch_rows(rows, settings))
+
+
+def training_workload(
+    task: str, settings: Settings, dtype: str, x: Array, y: Array, weights: Weights
+) -> Workload:
+    """Mini-batches are cut from a stream of shuffles, so all have one shape and no row is lost."""
+    rows = len(x)
+    size, steps, batches = batch_rows(rows, settings), recipe_steps(rows, settings), None
+    if size < rows:
+        epochs = np.tile(np.arange(rows, dtype=np.int32), (settings["epochs"] + 1, 1))
+        stream = np.random.default_rng([settings["seed"], 1]).permuted(epochs, axis=1).ravel()
+        batches = stream[: steps * size].reshape(steps, size)
+    weights = {name: values.astype(dtype) for name, values in weights.items()}
+    x, y = np.ascontiguousarray(x, dtype), np.ascontiguousarray(y, dtype)
+    return Workload(task, settings, x, y, weights, batches, steps)
+
+
+def weight_generator(settings: Settings) -> np.random.Generator:
+    return np.random.default_rng([settings["seed"], 2])  # a stream apart from data and batches
+
+
+def xavier(rng: np.random.Generator, inputs: int, outputs: int) -> Array:
+    limit = np.sqrt(6 / (inputs + outputs))
+    return rng.uniform(-limit, limit, (inputs, outputs))
+
+
+def scale_of(values: Array, kind: str) -> Scale:
+    """A constant column is left unstretched."""
+    if kind == "min-max":
+        offset, spread = values.min(axis=0), np.ptp(values, axis=0)
+    elif kind == "standard":
+        offset, spread = values.mean(axis=0), values.std(axis=0) * (np.ptp(values, axis=0) > 0)
+    else:  # for a model with no bias, which a shift would change
+        offset, spread = np.zeros(values.shape[1]), np.sqrt(np.mean(values**2, axis=0))
+    return Scale(offset, np.where(spread > 0, spread, 1))
+
+
+def table_problem(
+    task: str,
+    table: Table,
+    settings: Settings,
+    dtype: str,
+    weights: Weights,
+    scaling: str,
+    coefficients: Callable[[Table, Scale, Scale, Weights], dict[str, float]] | None = None,
+) -> Problem:
+    x_scale = y_scale = Scale()
+    if table.needs_scaling:
+        x_scale, y_scale = scale_of(table.x, scaling), scale_of(table.y, scaling)
+    x, y = x_scale.apply(table.x), y_scale.apply(table.y)
+    workload = training_workload(task, settings, dtype, x, y, weights)
+    named = None
+    if coefficients and workload.outputs == 1:
+        named = partial(coefficients, table, x_scale, y_scale)
+    return Problem(workload, table, workload.x, table.y, np.arange(len(y)), y_scale.undo, named)
+
+
+def dense_cost(rows: int, widths: list[int]) -> Cost:
+    products = [m * n for m, n in pairwise(widths)]
+    # One product forward and two backward, but the data needs no gradient.
+    flops = 6 * sum(products) - 2 * products[0]
+    return Cost(rows, widths[0] + widths[-1], sum(products), sum(widths), flops)

@@ -1,0 +1,1 @@
+"""How a time is taken, and how sure one can be of it."""

@@ -1,0 +1,56 @@
+"""Watches the machine itself: its drift, and other work on it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter, process_time
+
+import numpy as np
+import psutil
+
+BUSY_CORES = 0.25
+
+
+def control_seconds() -> float:
+    """A fixed mixture of interpreter, vector and matrix work, too small to use threads.
+
+    Saved results are compared through it, so it must not change within a format.
+    """
+    matrix, vector = np.full((48, 48), 0.5), np.linspace(0, 1, 20_000)
+    fastest = np.inf
+    for _ in range(3):
+        began = perf_counter()
+        for _ in range(20):
+            np.sqrt(vector * vector + 1).sum()
+            for _ in range(10):
+                matrix @ matrix
+            sum(i * i for i in range(1000))
+        fastest = min(fastest, perf_counter() - began)
+    return fastest
+
+
+class Load:
+    """How many cores other programs, or other guests of the host, used while samples were taken."""
+
+    def __init__(self) -> None:
+        self.seconds = self.others = 0.0
+
+    @contextmanager
+    def watching(self, workers_cpu: Callable[[], float]) -> Iterator[None]:
+        began, others = perf_counter(), _busy_seconds() - process_time() - workers_cpu()
+        yield
+        self.seconds += perf_counter() - began
+        self.others += _busy_seconds() - process_time() - workers_cpu() - others
+
+    def warning(self) -> str | None:
+        cores = self.others / max(self.seconds, 1)
+        if cores < max(BUSY_CORES, 0.05 * psutil.cpu_count()):
+            return None
+        return (
+            f"The machine was busy: other work took {cores:.1f} cores during the timing. "
+            "Close it and run again before you trust these times."
+        )
+
+
+def _busy_seconds() -> float:
+    times = psutil.cpu_times()
+    return sum(getattr(times, kind, 0.0) for kind in ("user", "nice", "system", "steal"))

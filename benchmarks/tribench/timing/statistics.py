@@ -1,0 +1,59 @@
+"""Intervals over processes. Samples within one process are too alike to count separately.
+
+Times vary in proportion to their size, so all of this works on logarithms.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+
+WORTH_NAMING = 1.03  # a smaller gap is a tie, however sure
+
+
+@dataclass(frozen=True)
+class Estimate:
+    median: float
+    low: float | None = None  # of the 95% interval; None from a single process
+    high: float | None = None
+
+    def scaled(self, factor: float, plus: float = 0.0) -> "Estimate":
+        low, high = (None if x is None else x * factor + plus for x in (self.low, self.high))
+        return Estimate(self.median * factor + plus, low, high)
+
+    def inverted(self) -> "Estimate":
+        low, high = (None if x is None else 1 / x for x in (self.high, self.low))
+        return Estimate(1 / self.median, low, high)
+
+    def is_clearly_above_one(self) -> bool:
+        return self.low is not None and self.low > 1 and self.median > WORTH_NAMING
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    """From one value per process: their geometric mean, with Student's interval."""
+    logs = [math.log(value) for value in values]
+    if len(logs) == 1:
+        return Estimate(values[0])
+    return _interval(fmean(logs), stdev(logs) / math.sqrt(len(logs)), len(logs) - 1, 0.05)
+
+
+def paired_ratio(above: Sequence[float], below: Sequence[float]) -> Estimate:
+    """For times interleaved round by round, where the machine's drift cancels."""
+    return estimate([a / b for a, b in zip(above, below, strict=True)])
+
+
+def unpaired_ratio(above: Sequence[float], below: Sequence[float], risk: float) -> Estimate:
+    """For times from two runs. The interval misses the truth with the chance `risk`."""
+    groups = [[math.log(value) for value in values] for values in (above, below)]
+    centre, freedom = fmean(groups[0]) - fmean(groups[1]), len(above) + len(below) - 2
+    if freedom == 0:
+        return Estimate(math.exp(centre))
+    variance = sum((x - fmean(logs)) ** 2 for logs in groups for x in logs) / freedom
+    return _interval(centre, math.sqrt(variance * (1 / len(above) + 1 / len(below))), freedom, risk)
+
+
+def _interval(centre: float, error: float, freedom: int, risk: float) -> Estimate:
+    from scipy.special import stdtrit  # slow to import, and only timing needs it
+
+    half = min(float(stdtrit(freedom, 1 - risk / 2)) * error, 100)
+    return Estimate(math.exp(centre), math.exp(centre - half), math.exp(centre + half))

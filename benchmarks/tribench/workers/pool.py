@@ -1,0 +1,69 @@
+"""The workers of one round, each started when a cell first needs it."""
+
+from pathlib import Path
+from typing import IO, Any, Self
+
+from tribench.interface import Process
+from tribench.planning.cells import Cell, Entrant
+from tribench.workers.messages import CellFailure, Started
+from tribench.workers.process import Worker
+
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class Pool:
+    """A user's file gets a worker of its own, so that it cannot disturb the shipped code."""
+
+    def __init__(self, log: IO[bytes], timeout: float, cache: Path | None) -> None:
+        """Without a `cache`, the frameworks keep their compiled code where they usually do."""
+        self.log, self.timeout, self.cache = log, timeout, cache
+        self.workers: dict[tuple[Entrant, Process], tuple[Worker, Started]] = {}
+        self.refusals: dict[tuple[Entrant, Process], CellFailure] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        for worker, _ in self.workers.values():
+            worker.close()
+
+    def worker(self, cell: Cell) -> tuple[Worker, Started]:
+        return self.start(cell.entrant, cell.process)
+
+    def start(self, entrant: Entrant, process: Process) -> tuple[Worker, Started]:
+        key, framework = (entrant, process), entrant.framework
+        if key in self.refusals:
+            raise self.refusals[key]
+        if key not in self.workers or not self.workers[key][0].alive:
+            self.log.write(f"\n--- {entrant.label}: {process}\n".encode())
+            variables = self._variables(entrant, process)
+            worker = Worker(entrant.python, variables | self._temporary(), self.log, self.timeout)
+            try:
+                started = worker.call("start", framework.name, framework.requires, process)
+            except BaseException as failure:
+                worker.close()
+                if isinstance(failure, CellFailure):
+                    self.refusals[key] = failure
+                raise
+            started.flags |= {k: v for k, v in variables.items() if not Path(v).is_absolute()}
+            self.workers[key] = worker, started
+        return self.workers[key]
+
+    def living(self) -> list[Worker]:
+        return [worker for worker, _ in self.workers.values() if worker.alive]
+
+    def _variables(self, entrant: Entrant, process: Process) -> dict[str, str]:
+        variables = dict.fromkeys(THREAD_VARIABLES, str(process.threads))
+        if process.device == "cpu":
+            variables["CUDA_VISIBLE_DEVICES"] = "-1"
+        cache = str(self.cache / entrant.label) if self.cache else None
+        return variables | entrant.framework.environment(process.device, process.threads, cache)
+
+    def _temporary(self) -> dict[str, str]:
+        # PyTorch keeps precompiled headers in the temporary folder, whatever its cache is set to.
+        return {"TMPDIR": str(self.cache)} if self.cache else {}

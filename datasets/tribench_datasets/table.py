@@ -1,0 +1,34 @@
+"""What every source of data gives."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Table:
+    """Features and targets in their own units. In a series, the one feature is time."""
+
+    x: NDArray[Any]  # (rows, features)
+    y: NDArray[Any]  # (rows, outputs)
+    features: tuple[str, ...]
+    target: str
+    needs_scaling: bool = True
+    season: int | None = None  # rows in one cycle of a series
+    certified: NDArray[Any] | None = None  # published least-squares coefficients
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A table by name. Its shape is known before it is loaded, so a huge one can be refused."""
+
+    name: str
+    summary: str
+    load: Callable[..., Table]  # takes the settings named in `takes`
+    rows: int
+    features: int
+    takes: tuple[str, ...] = ()
+    is_series: bool = False
+    model: Mapping[str, Any] = field(default_factory=dict)  # settings that belong with this data

@@ -1,0 +1,22 @@
+"""Least squares in closed form: w = (XᵀX)⁻¹ Xᵀy. `auto` is the reference for every method."""
+
+import numpy as np
+
+from tribench.interface import Array
+from tribench_numpy.exact_solver import auto
+
+
+def normal(x: Array, y: Array) -> Array:
+    return np.linalg.inv(x.T @ x) @ (x.T @ y)
+
+
+def qr(x: Array, y: Array) -> Array:
+    q, r = np.linalg.qr(x)
+    return np.linalg.solve(r, q.T @ y)
+
+
+def library(x: Array, y: Array) -> Array:
+    return np.linalg.lstsq(x, y)[0]
+
+
+METHODS = {"normal": normal, "qr": qr, "library": library, "auto": auto}

@@ -1,0 +1,18 @@
+"""A linear layer with no bias."""
+
+from tribench.interface import Array, Settings, Weights
+from tribench_numpy.common import mean_squared_error
+from tribench_numpy.optimizers import SGD
+
+
+def predict(weights: Weights, x: Array, settings: Settings) -> Array:
+    return x @ weights["w"]
+
+
+def gradients(weights: Weights, x: Array, y: Array, settings: Settings) -> tuple[Array, Weights]:
+    loss, d_output = mean_squared_error(predict(weights, x, settings), y)
+    return loss, {"w": x.T @ d_output}
+
+
+def optimizer(settings: Settings) -> SGD:
+    return SGD(settings["learning_rate"])

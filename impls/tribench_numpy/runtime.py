@@ -1,0 +1,33 @@
+"""NumPy has no device, no compiler and nothing to wait for."""
+
+from collections.abc import Sequence
+
+from tribench.interface import Array, Process, Unavailable
+
+
+def gpu_name() -> str | None:
+    return None
+
+
+def start(process: Process) -> dict[str, str]:
+    return {}
+
+
+def warm_compiler() -> None:
+    raise Unavailable("NumPy has no compiler")
+
+
+def compilations() -> int:
+    return 0
+
+
+def wait(tensors: Sequence[Array]) -> None:
+    pass
+
+
+def device_of(tensor: Array) -> str:
+    return "cpu"
+
+
+def peak_gpu_bytes() -> int:
+    raise Unavailable("NumPy has no GPU")

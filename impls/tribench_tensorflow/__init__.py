@@ -1,0 +1,16 @@
+"""The five tasks in TensorFlow and Keras. This file imports no framework: the harness reads it."""
+
+REQUIRES = ("tensorflow", "keras")
+MODES = ("eager", "compiled", "fused")
+TAUGHT_MODE = "compiled"
+
+
+def environment(device: str, threads: int, cache: str | None) -> dict[str, str]:
+    """Variables that must be set before the framework is imported."""
+    return {
+        "KERAS_BACKEND": "tensorflow",  # whatever the user's keras.json says
+        "TF_USE_LEGACY_KERAS": "0",
+        "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # leave room for the other frameworks
+        "TF_ENABLE_ONEDNN_OPTS": "1",  # otherwise decided by the make of the CPU
+        "PJRT_NPROC": str(threads),
+    }

@@ -1,0 +1,22 @@
+"""Least squares in closed form: w = (XᵀX)⁻¹ Xᵀy."""
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from tribench_tensorflow.careful_solver import auto
+
+
+def normal(x: Tensor, y: Tensor) -> Tensor:
+    return tf.linalg.inv(tf.matmul(x, x, transpose_a=True)) @ tf.matmul(x, y, transpose_a=True)
+
+
+def qr(x: Tensor, y: Tensor) -> Tensor:
+    q, r = tf.linalg.qr(x)
+    return tf.linalg.triangular_solve(r, tf.matmul(q, y, transpose_a=True), lower=False)
+
+
+def library(x: Tensor, y: Tensor) -> Tensor:
+    return tf.linalg.lstsq(x, y)  # by Cholesky on the normal equations
+
+
+METHODS = {"normal": normal, "qr": qr, "library": library, "auto": auto}

@@ -1,0 +1,97 @@
+"""Device, threads, precision and compiler of this process."""
+
+import sysconfig
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tribench.interface import Array, Process, Unavailable
+
+# A wrapper in C++ keeps Python out of the compiled code, loops included.
+CPU_OPTIONS: dict[str, Any] = {"cpp_wrapper": True}
+
+device = torch.device("cpu")
+
+
+def gpu_name() -> str | None:
+    return torch.cuda.get_device_name() if torch.cuda.is_available() else None
+
+
+def start(process: Process) -> dict[str, str]:
+    global device
+    device = torch.device("cuda" if process.device == "gpu" else "cpu")
+    torch.set_flush_denormal(True)  # as TensorFlow and JAX do; it must precede the first operation
+    torch.set_num_threads(process.threads)
+    torch.set_num_interop_threads(1)
+    torch.set_default_dtype(getattr(torch, process.dtype))
+    cudnn: Any = torch.backends.cudnn  # its LSTM has a switch of its own, on by default
+    precision = "tf32" if process.tf32 else "ieee"
+    torch.backends.cuda.matmul.fp32_precision = precision
+    cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = precision
+    return {
+        "threads": str(torch.get_num_threads()),
+        "matmul.fp32_precision": torch.backends.cuda.matmul.fp32_precision,
+        "cudnn.rnn.fp32_precision": cudnn.rnn.fp32_precision,
+        "inductor": str(_options()),
+        "torch.optim": "foreach" if device.type == "cuda" else "tensor by tensor",
+    }
+
+
+def compile_whole(function: Callable[..., Any]) -> Callable[..., Any]:
+    """torch.compile, with a graph break as an error."""
+    _require_toolchain()
+    # Cells share their code objects, and past 8 variants of one Dynamo gives up.
+    config: Any = torch._dynamo.config
+    config.recompile_limit = config.accumulated_recompile_limit = 1_000_000
+    return torch.compile(function, fullgraph=True, dynamic=False, options=_options())
+
+
+@cache
+def warm_compiler() -> None:
+    compile_whole(lambda x: x.sin() + 1)(torch.ones(64, device=device))
+
+
+def compilations() -> int:
+    from torch._dynamo.utils import counters  # a second to import, so not for every process
+
+    return counters["stats"]["unique_graphs"]
+
+
+def wait(tensors: Sequence[Tensor]) -> None:
+    if device.type == "cuda":
+        torch.cuda.synchronize()
+
+
+def device_of(tensor: Tensor) -> str:
+    return "gpu" if tensor.is_cuda else tensor.device.type
+
+
+def peak_gpu_bytes() -> int:
+    return torch.cuda.max_memory_allocated()
+
+
+def to_device(array: Array) -> Tensor:
+    return torch.tensor(array, device=device)
+
+
+def to_numpy(tensor: Tensor) -> Array:
+    return tensor.numpy(force=True).copy()
+
+
+def _options() -> dict[str, Any]:
+    return CPU_OPTIONS if device.type == "cpu" else {}
+
+
+def _require_toolchain() -> None:
+    from torch._inductor.cpp_builder import get_cpp_compiler
+
+    try:
+        get_cpp_compiler()
+    except RuntimeError as error:
+        raise Unavailable("torch.compile needs a C++ compiler: install one, or set CXX") from error
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        raise Unavailable("torch.compile needs Python's C headers (python3-dev on Debian)")

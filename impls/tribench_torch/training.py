@@ -1,0 +1,117 @@
+"""One training step, and the three modes of running it."""
+
+import copy
+from collections.abc import Callable
+from types import ModuleType
+
+import torch
+from torch import Tensor, nn
+
+from tribench.interface import Array, Weights, Workload
+from tribench_torch import compiling, kernels, runtime
+from tribench_torch.runtime import to_device, to_numpy
+
+
+def take_batch(x: Tensor, y: Tensor, batches: Tensor, step: Tensor) -> tuple[Tensor, Tensor]:
+    rows = batches.index_select(0, (step % len(batches)).view(1))[0]
+    return x[rows], y[rows]
+
+
+class Trainer:
+    def __init__(self, task: ModuleType, workload: Workload, mode: str) -> None:
+        self.task, self.workload, self.mode = task, workload, mode
+        self.model: nn.Module = task.Model(workload).to(runtime.device)
+        self.optimizer = workload.settings["learning_rate"]
+        if hasattr(task, "optimizer"):
+            self.optimizer = task.optimizer(self.model, workload.settings)
+        self.train_step = getattr(task, "train_step", self.default_step)
+        self.take_batch = getattr(task, "take_batch", take_batch)
+        self.kernels = kernels.choose(self.model, workload, mode)
+        self.kernel = self.kernels.name
+
+        self.x, self.y = to_device(workload.x), to_device(workload.y)
+        self.batches = None if workload.batches is None else to_device(workload.batches)
+        self.count = torch.zeros((), dtype=torch.int64, device=runtime.device)
+        self.first = copy.deepcopy(self.model.state_dict())
+        self.history: list[Tensor] = []
+        self.run: Callable[[int], list[Tensor]] | None = self.eager if mode == "eager" else None
+
+    def default_step(
+        self, model: nn.Module, optimizer: torch.optim.Optimizer, x: Tensor, y: Tensor
+    ) -> Tensor:
+        optimizer.zero_grad()
+        loss = self.task.loss(model(x), y)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    def step(self) -> Tensor:
+        x, y = self.x, self.y
+        if self.batches is not None:
+            x, y = self.take_batch(x, y, self.batches, self.count)
+            self.count += 1
+        return self.train_step(self.model, self.optimizer, x, y).detach()
+
+    def eager(self, steps: int) -> list[Tensor]:
+        return [self.step() for _ in range(steps)]
+
+    def compile(self) -> Callable[[int], list[Tensor]]:
+        data = [self.x, self.y] + ([] if self.batches is None else [self.batches])
+        with self.kernels, compiling.traceable(self.optimizer):
+            self.step()  # an optimiser makes its state in its first step
+            graph, state, data = compiling.trace(self.step, [*data, *self.state()])
+        self.reset()
+        if self.mode == "compiled":
+            return compiling.python_loop(graph, state, data)
+        if runtime.device.type == "cuda":
+            return compiling.cuda_graph_loop(graph, state, data)
+        return compiling.compiled_loop(graph, state, data)
+
+    def state(self) -> list[Tensor]:
+        """All that a step may change."""
+        parameters = list(self.model.parameters())
+        moments = [v for of in getattr(self.optimizer, "state", {}).values() for v in of.values()]
+        tensors = [self.count, *parameters, *(p.grad for p in parameters), *moments]
+        return [tensor for tensor in tensors if isinstance(tensor, Tensor)]
+
+    @torch.no_grad()
+    def reset(self) -> None:
+        for tensor in self.state():
+            tensor.zero_()  # in place, since compiled code holds on to these very tensors
+        self.model.load_state_dict(self.first)
+        for name, view in self.task.weights(self.model).items():
+            view.copy_(torch.tensor(self.workload.weights[name]))
+        self.history = []
+
+    def advance(self, steps: int) -> None:
+        self.run = self.run or self.compile()
+        self.history += self.run(steps)
+
+    def tensors(self) -> list[Tensor]:
+        return [*self.model.parameters(), *self.history[-1:]]
+
+    def losses(self) -> Array:
+        return to_numpy(torch.cat([losses.flatten() for losses in self.history]))
+
+    def weights(self) -> Weights:
+        named = self.task.weights(self.model)
+        listed = {view.data_ptr() for view in named.values()}
+        for name, parameter in self.model.named_parameters():
+            if parameter.requires_grad and parameter.data_ptr() not in listed:
+                named[name] = parameter  # so that the check sees all that trains
+        return {name: to_numpy(view) for name, view in named.items()}
+
+    def gradients(self, x: Array, y: Array) -> tuple[Array, Weights]:
+        # A twin that holds the gradients as its parameters gives them in the reference's layout.
+        twin = copy.deepcopy(self.model)
+        twin.zero_grad()
+        loss = self.task.loss(twin(to_device(x)), to_device(y))
+        loss.backward()
+        for parameter in twin.parameters():
+            parameter.data = parameter.data * 0 if parameter.grad is None else parameter.grad
+        named = self.task.weights(twin)
+        return to_numpy(loss), {name: to_numpy(view) for name, view in named.items()}
+
+    @torch.no_grad()
+    def predictions(self, x: Array) -> Array:
+        return to_numpy(self.model(to_device(x)))
