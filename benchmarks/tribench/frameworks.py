@@ -10,6 +10,7 @@ from importlib.util import decode_source, find_spec
 from pathlib import Path
 
 from tribench.errors import InputError, require_choice
+from tribench.interface import Peer
 
 REFERENCE = "numpy"
 
@@ -53,6 +54,10 @@ def frameworks() -> dict[str, Framework]:
         found[name] = Framework(name, runtime.parent, *facts)
     order = sorted(found, key=lambda name: (name == REFERENCE, name != "torch", name == "jax"))
     return {name: found[name] for name in order}
+
+
+def peers() -> list[Peer]:
+    return runpy.run_path(str(package_folder("tribench_peers") / "__init__.py"))["PEERS"]
 
 
 def write_implementation(task: str, framework: str, path: Path) -> None:

@@ -107,7 +107,26 @@ class Runtime(Protocol):
 
     def device_of(self, tensor: Any) -> str: ...
 
+    def to_device(self, array: Array) -> Any: ...
+
+    def product(self, a: Any, b: Any) -> Any:
+        """The framework's fastest matrix product, for measuring the machine's peak."""
+
     def peak_gpu_bytes(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A usual way to run the same model, timed for comparison."""
+
+    label: str
+    module: str  # in tribench_peers, with a `Runner(framework, workload)`
+    framework: str
+    mode: str
+    closed_form: bool = False
+    also_requires: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    stock_allocator: bool = False
 
 
 class Unavailable(Exception):

@@ -57,6 +57,7 @@ class Options:
     startup: bool = _flag(
         False, "a process per cell: import, build, cold compile and peak memory", ("run",)
     )
+    peers: bool = _flag(False, "also time a plain PyTorch loop, Keras's fit and lstsq", ("run",))
     cluster: str | None = _flag(None, "slurm (or local, to rehearse): a job per workload", ("run",))
     cluster_set: Words = _flag(
         (), "a submitit parameter, such as slurm_partition=gpu", ("run",), metavar="KEY=VALUE"

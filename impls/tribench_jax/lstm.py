@@ -31,7 +31,7 @@ class Model(nnx.Module):
         return output(x)
 
 
-def weights(model: Model) -> dict[str, Any]:
+def weights(model: Any) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for i, cell in enumerate(rnn.cell for rnn in model.lstm):
         named[f"lstm{i}.kernel"] = cell.dense_i.kernel

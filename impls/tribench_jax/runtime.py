@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tribench.interface import Process
+from tribench.interface import Array, Process
 
 _compilations = 0
 
@@ -41,7 +41,15 @@ def wait(tensors: Sequence[jax.Array]) -> None:
 
 
 def device_of(tensor: jax.Array) -> str:
-    return tensor.device.platform
+    return next(iter(tensor.devices())).platform
+
+
+def to_device(array: Array) -> jax.Array:
+    return jax.device_put(array)
+
+
+def product(a: jax.Array, b: jax.Array) -> jax.Array:
+    return a @ b
 
 
 def peak_gpu_bytes() -> int:

@@ -60,7 +60,7 @@ class Trainer:
         return self.train_step(model, optimizer, x, y)
 
     def pure_step(self, state: State, data: Data) -> tuple[State, Array]:
-        objects = nnx.merge(self.graph, self.layout.unflatten(state), copy=True)
+        objects = nnx.merge(self.graph, jax.tree.unflatten(self.layout, state), copy=True)
         loss = self.step(*objects, data)
         return jax.tree.leaves(nnx.state(objects)), loss
 
@@ -72,7 +72,7 @@ class Trainer:
         return jax.lax.fori_loop(0, steps, body, (state, jnp.zeros(CHUNK, data[0].dtype)))
 
     def reset(self) -> None:
-        nnx.update(self.objects, self.layout.unflatten(self.first))
+        nnx.update(self.objects, jax.tree.unflatten(self.layout, self.first))
         for name, variable in self.task.weights(self.model).items():
             variable.set_value(jnp.asarray(self.workload.weights[name], variable.dtype))
         # Copies, since the compiled code reuses the memory of the state that it is given.
@@ -98,7 +98,7 @@ class Trainer:
     def current(self) -> Any:
         if self.mode == "eager":
             return self.model
-        return nnx.merge(self.graph, self.layout.unflatten(self.state), copy=True)[0]
+        return nnx.merge(self.graph, jax.tree.unflatten(self.layout, self.state), copy=True)[0]
 
     def losses(self) -> interface.Array:
         return np.concatenate([np.ravel(np.asarray(losses))[:n] for losses, n in self.history])

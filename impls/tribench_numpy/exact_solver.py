@@ -38,7 +38,8 @@ def whole_gram(a: Array) -> Array:
     columns = a.shape[1]
     sums = np.zeros((2 * SLICES - 1, columns, columns), np.int64)
     for start in range(0, len(a), BLOCK):
-        rest, slices = a[start : start + BLOCK], []
+        rest = a[start : start + BLOCK]
+        slices: list[Array] = []
         while len(slices) < SLICES and rest.any():
             rest = rest * 2**BITS
             slices.append(np.rint(rest))

@@ -13,7 +13,8 @@ Tape = list[tuple[Array, ...]]  # what each time step computed, kept for the bac
 def layer_forward(weights: Weights, layer: int, xs: Array) -> tuple[Array, Tape]:
     kernel, recurrent, bias = (weights[f"lstm{layer}.{part}"] for part in PARTS)
     h = c = np.zeros((xs.shape[1], len(recurrent)), xs.dtype)
-    hs, tape = [], []
+    hs = []
+    tape: Tape = []
     for x in xs:
         i, f, g, o = np.split(x @ kernel + h @ recurrent + bias, 4, axis=1)
         i, f, g, o = sigmoid(i), sigmoid(f), np.tanh(g), sigmoid(o)

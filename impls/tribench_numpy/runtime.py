@@ -29,5 +29,13 @@ def device_of(tensor: Array) -> str:
     return "cpu"
 
 
+def to_device(array: Array) -> Array:
+    return array
+
+
+def product(a: Array, b: Array) -> Array:
+    return a @ b
+
+
 def peak_gpu_bytes() -> int:
     raise Unavailable("NumPy has no GPU")

@@ -1,8 +1,10 @@
 """What Keras's optimisers need in order to follow the same formulas as the other two."""
 
+from typing import Any
+
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 
 def unrounded(value: float) -> float:
@@ -20,9 +22,9 @@ class PaperAdam(keras.optimizers.Adam):
         super().__init__(learning_rate, unrounded(beta_1), unrounded(beta_2), epsilon)
 
     @property
-    def epsilon(self) -> tf.Tensor:
-        step = tf.cast(self.iterations + 1, keras.config.floatx())
-        return self.paper_epsilon * tf.sqrt(1 - tf.cast(self.beta_2, step.dtype) ** step)
+    def epsilon(self) -> Any:
+        step = ops.cast(self.iterations + 1, keras.config.floatx())
+        return self.paper_epsilon * ops.sqrt(1 - ops.cast(self.beta_2, step.dtype) ** step)
 
     @epsilon.setter
     def epsilon(self, value: float) -> None:

@@ -69,6 +69,10 @@ def device_of(tensor: tf.Tensor) -> str:
     return tf.DeviceSpec.from_string(tensor.device).device_type.lower()
 
 
+def product(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+    return a @ b
+
+
 def peak_gpu_bytes() -> int:
     return tf.config.experimental.get_memory_info("GPU:0")["peak"]
 

@@ -18,7 +18,7 @@ def auto(x: Tensor, y: Tensor) -> Tensor:
     quick = scale * (inverse @ (scale * (x.T @ y)))
     trusted = (failed == 0) & (condition < WELL_CONDITIONED)
     if torch.compiler.is_compiling():
-        return torch.cond(trusted, quick.clone, lambda: refined_qr(x, y)).to(dtype)
+        return torch.cond(trusted, lambda: quick.clone(), lambda: refined_qr(x, y)).to(dtype)
     return (quick if trusted else refined_qr(x, y)).to(dtype)
 
 

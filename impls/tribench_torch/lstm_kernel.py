@@ -1,14 +1,25 @@
-"""The LSTM written out, since torch.compile refuses nn.LSTM."""
+"""Stands in for nn.LSTM, which torch.compile refuses.
+
+A short window is written out, for the compiler to fuse. A long one would compile for minutes, and
+gains nothing over PyTorch's own kernel, so that becomes a single operation of the graph.
+"""
 
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.functional import linear
-from torch.utils._python_dispatch import _disable_current_modes
 
-UNROLL = 4  # longer windows are scanned, or compiling would take longer with every time step
+from tribench.shapes import is_short
+
+Tensors = list[Tensor]
+
+
+def marked_zeros(*arguments: Any, **options: Any) -> Tensor:
+    """Stands in for `torch.zeros`, from which nn.LSTM makes its first state."""
+    zeros: Any = torch.zeros(*arguments, **options)
+    zeros.version_when_zero = zeros._version
+    return zeros
 
 
 def lstm(
@@ -26,72 +37,72 @@ def lstm(
     if dropout or bidirectional or not has_biases or len(parameters) != 4 * layers:
         raise NotImplementedError("only a plain nn.LSTM with biases can be compiled")
     sequence = x.transpose(0, 1) if batch_first else x
-    recur = unrolled if len(sequence) <= UNROLL else Scanned.apply
+    if is_short(len(sequence)):
+        sequence, h, c = unrolled(sequence, *first_state, parameters)
+    else:
+        sequence, h, c = stock_lstm([sequence.contiguous(), *first_state, *parameters])
+    return sequence.transpose(0, 1) if batch_first else sequence, h, c
+
+
+def unrolled(sequence: Tensor, first_h: Tensor, first_c: Tensor, parameters: Tensors) -> Tensors:
+    from_zero = getattr(first_h, "version_when_zero", None) == first_h._version
     last_h, last_c = [], []
-    for layer, (h, c) in enumerate(zip(*first_state, strict=True)):
+    for layer, (h, c) in enumerate(zip(first_h, first_c, strict=True)):
         kernel, recurrent, bias, second_bias = parameters[4 * layer : 4 * layer + 4]
-        inputs = linear(sequence, kernel, bias + second_bias)  # for all time steps at once
-        sequence, c = recur(inputs, recurrent, h, c)
-        last_h.append(sequence[-1])
+        hs: Tensors = []
+        for z in linear(sequence, kernel, bias + second_bias):  # for all time steps at once
+            if hs or not from_zero:  # a zero state needs no product
+                z = z + linear(h, recurrent)
+            i, f, g, o = z.chunk(4, dim=-1)
+            c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+            hs.append(h := o.sigmoid() * c.tanh())
+        sequence = torch.stack(hs)
+        last_h.append(h)
         last_c.append(c)
-    output = sequence.transpose(0, 1) if batch_first else sequence
-    return output, torch.stack(last_h), torch.stack(last_c)
+    return [sequence, torch.stack(last_h), torch.stack(last_c)]
 
 
-def gates(z: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
-    i, f, g, o = z.chunk(4, dim=-1)
-    c = f.sigmoid() * c + i.sigmoid() * g.tanh()
-    return o.sigmoid() * c.tanh(), c
+# The compiler cannot know the size of oneDNN's or cuDNN's workspace. So autograd's record of the
+# forward call waits here for the backward call, under the address of its output.
+_records: dict[int, tuple[Tensors, tuple[Tensor, ...]]] = {}
 
 
-def unrolled(inputs: Tensor, recurrent: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
-    hs = []
-    for z in inputs:
-        h, c = gates(z + linear(h, recurrent), c)
-        hs.append(h)
-    return torch.stack(hs), c
+@torch.library.custom_op("tribench::lstm", mutates_args=())
+def stock_lstm(tensors: list[Tensor]) -> list[Tensor]:
+    """From the sequence, the first h and c, and the parameters."""
+    with _autograd_on(), torch.enable_grad():
+        x, h, c, *parameters = leaves = [tensor.detach().requires_grad_() for tensor in tensors]
+        outputs = torch.lstm(x, (h, c), parameters, True, len(h), 0.0, True, False, False)
+    results = [output.detach().contiguous() for output in outputs]
+    _records[results[0].data_ptr()] = leaves, outputs
+    return results
 
 
-class Scanned(torch.autograd.Function):
-    """The recurrence as one scan each way; scan's own backward pass cannot be traced.
-
-    The gates are differentiated by autograd. The recurrent weights' gradient is one product.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, inputs: Tensor, recurrent: Tensor, h: Tensor, c: Tensor) -> Any:
-        def step(h: Tensor, c: Tensor, z: Tensor, recurrent: Tensor) -> list[Tensor]:
-            z = z + linear(h, recurrent)
-            next_h, next_c = gates(z, c)
-            return [next_h, next_c, next_h.clone(), z, c.clone()]
-
-        _, last_c, hs, zs, cs = _scan(step, [h, c], [inputs], recurrent)
-        ctx.save_for_backward(recurrent, h, hs, zs, cs)
-        return hs, last_c
-
-    @staticmethod
-    def backward(ctx: Any, d_hs: Tensor, d_c: Tensor) -> Any:  # type: ignore[override]
-        recurrent, h, hs, zs, cs = ctx.saved_tensors
-        with _disable_current_modes():  # autograd does not run inside a scan, so trace it here
-            pull_back = make_fx(_gates_backward)(*(t[0].clone() for t in (zs, cs, hs, cs)))
-
-        def step(d_h: Tensor, d_c: Tensor, t: Tensor, *whole: Tensor) -> list[Tensor]:
-            z, c, from_above = (each.index_select(0, t)[0] for each in whole[:3])
-            d_z, d_c = pull_back(z, c, d_h + from_above, d_c)
-            return [d_z @ whole[3], d_c, d_z]
-
-        times = torch.arange(len(zs) - 1, -1, -1, device=zs.device)[:, None]
-        d_h, d_c, d_zs = _scan(step, [torch.zeros_like(h), d_c], [times], zs, cs, d_hs, recurrent)
-        d_zs = d_zs.flip(0)
-        earlier_hs = torch.cat([h[None], hs[:-1]])
-        return d_zs, d_zs.flatten(0, 1).T @ earlier_hs.flatten(0, 1), d_h, d_c
+@torch.library.custom_op("tribench::lstm_backward", mutates_args=())
+def stock_lstm_backward(
+    output: Tensor, tensors: list[Tensor], upstream: list[Tensor]
+) -> list[Tensor]:
+    leaves, outputs = _records.pop(output.data_ptr())
+    with _autograd_on():
+        gradients = torch.autograd.grad(outputs, leaves, upstream)
+    return [gradient.clone(memory_format=torch.contiguous_format) for gradient in gradients]
 
 
-def _gates_backward(z: Tensor, c: Tensor, d_h: Tensor, d_c: Tensor) -> Any:
-    return torch.func.vjp(gates, z, c)[1]((d_h, d_c))
+def _autograd_on() -> Any:
+    """A custom operation runs beneath autograd."""
+    return torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False)
 
 
-def _scan(step: Any, carried: list[Tensor], sequences: list[Tensor], *fixed: Tensor) -> Any:
-    carried = [tensor.detach().clone() for tensor in carried]
-    sequences = [tensor.detach() for tensor in sequences]
-    return torch.ops.higher_order.scan(step, carried, sequences, tuple(t.detach() for t in fixed))
+def _output_shapes(tensors: Tensors) -> Tensors:
+    x, h, c = tensors[:3]
+    return [x.new_empty(*x.shape[:2], h.shape[2]), h.new_empty(h.shape), c.new_empty(c.shape)]
+
+
+stock_lstm.register_fake(_output_shapes)
+stock_lstm_backward.register_fake(lambda _, tensors, __: [t.new_empty(t.shape) for t in tensors])
+stock_lstm.register_autograd(
+    lambda ctx, upstream: stock_lstm_backward(
+        ctx.saved_tensors[0], ctx.saved_tensors[1:], upstream
+    ),
+    setup_context=lambda ctx, inputs, output: ctx.save_for_backward(output[0], *inputs[0]),
+)

@@ -11,8 +11,13 @@ from torch import Tensor
 
 from tribench.interface import Array, Process, Unavailable
 
-# A wrapper in C++ keeps Python out of the compiled code, loops included.
-CPU_OPTIONS: dict[str, Any] = {"cpp_wrapper": True}
+# Inductor's patterns fold a sum into a matrix product. In 2.13 that drops the `alpha` of SGD's
+# update, and it always regroups the exact sums of the careful solver.
+OPTIONS: dict[str, Any] = {"pattern_matcher": False}
+CPU_OPTIONS = OPTIONS | {
+    "cpp_wrapper": True,  # no Python in the compiled code, loops included
+    "cpp.min_chunk_size": 16_384,  # waking a second thread for less costs more than it saves
+}
 
 device = torch.device("cpu")
 
@@ -70,6 +75,12 @@ def device_of(tensor: Tensor) -> str:
     return "gpu" if tensor.is_cuda else tensor.device.type
 
 
+def product(a: Tensor, b: Tensor) -> Tensor:
+    if a.is_cpu and a.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+        return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")  # oneDNN's
+    return a @ b
+
+
 def peak_gpu_bytes() -> int:
     return torch.cuda.max_memory_allocated()
 
@@ -83,7 +94,7 @@ def to_numpy(tensor: Tensor) -> Array:
 
 
 def _options() -> dict[str, Any]:
-    return CPU_OPTIONS if device.type == "cpu" else {}
+    return CPU_OPTIONS if device.type == "cpu" else OPTIONS
 
 
 def _require_toolchain() -> None:

@@ -4,7 +4,7 @@ from types import ModuleType
 
 from torch import Tensor
 
-from tribench.interface import Array, Weights, Workload
+from tribench.interface import Array, Unavailable, Weights, Workload
 from tribench_torch.runtime import compile_whole, to_device, to_numpy
 
 KERNELS = {"auto": "Cholesky or refined QR, in float64", "library": "lstsq (QR)"}
@@ -14,6 +14,8 @@ class Solver:
     def __init__(self, task: ModuleType, workload: Workload, mode: str) -> None:
         method = workload.settings["method"]
         self.kernel = KERNELS.get(method, "stock")
+        if method == "library" and mode != "eager":
+            raise Unavailable("torch.compile cannot trace torch.linalg.lstsq")
         solve = task.METHODS[method]
         self.solve = solve if mode == "eager" else compile_whole(solve)
         self.x, self.y = to_device(workload.x), to_device(workload.y)

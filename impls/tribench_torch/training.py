@@ -1,15 +1,16 @@
 """One training step, and the three modes of running it."""
 
 import copy
-from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from tribench.interface import Array, Weights, Workload
-from tribench_torch import compiling, kernels, runtime
+from tribench_torch import kernels, loops, runtime
 from tribench_torch.runtime import to_device, to_numpy
+from tribench_torch.tracing import trace
 
 
 def take_batch(x: Tensor, y: Tensor, batches: Tensor, step: Tensor) -> tuple[Tensor, Tensor]:
@@ -29,12 +30,15 @@ class Trainer:
         self.kernels = kernels.choose(self.model, workload, mode)
         self.kernel = self.kernels.name
 
-        self.x, self.y = to_device(workload.x), to_device(workload.y)
-        self.batches = None if workload.batches is None else to_device(workload.batches)
+        arrays = (workload.x, workload.y, workload.batches)
+        self.data = [to_device(array) for array in arrays if array is not None]
+        if self.kernels.name == "features first" and workload.batches is None:
+            self.data[0] = self.data[0].T.contiguous().T
         self.count = torch.zeros((), dtype=torch.int64, device=runtime.device)
+        self.objects = (self.model, self.optimizer, self.count, self.data)
         self.first = copy.deepcopy(self.model.state_dict())
         self.history: list[Tensor] = []
-        self.run: Callable[[int], list[Tensor]] | None = self.eager if mode == "eager" else None
+        self.run: loops.Loop | None = self.eager if mode == "eager" else None
 
     def default_step(
         self, model: nn.Module, optimizer: torch.optim.Optimizer, x: Tensor, y: Tensor
@@ -45,27 +49,27 @@ class Trainer:
         optimizer.step()
         return loss
 
-    def step(self) -> Tensor:
-        x, y = self.x, self.y
-        if self.batches is not None:
-            x, y = self.take_batch(x, y, self.batches, self.count)
-            self.count += 1
-        return self.train_step(self.model, self.optimizer, x, y).detach()
+    def step(self, model: nn.Module, optimizer: Any, count: Tensor, data: list[Tensor]) -> Tensor:
+        x, y, *batches = data
+        if batches:
+            x, y = self.take_batch(x, y, batches[0], count)
+            count += 1
+        return self.train_step(model, optimizer, x, y).detach()
 
     def eager(self, steps: int) -> list[Tensor]:
-        return [self.step() for _ in range(steps)]
+        return [self.step(*self.objects) for _ in range(steps)]
 
-    def compile(self) -> Callable[[int], list[Tensor]]:
-        data = [self.x, self.y] + ([] if self.batches is None else [self.batches])
-        with self.kernels, compiling.traceable(self.optimizer):
-            self.step()  # an optimiser makes its state in its first step
-            graph, state, data = compiling.trace(self.step, [*data, *self.state()])
+    def compile(self) -> loops.Loop:
+        self.eager(1)  # an optimiser makes its state in its first step
         self.reset()
+        for group in getattr(self.optimizer, "param_groups", []):
+            group.update(capturable=True, foreach=False)
+        step = trace(self.step, self.objects, [*self.data, *self.state()], self.kernels)
         if self.mode == "compiled":
-            return compiling.python_loop(graph, state, data)
+            return loops.python_loop(step)
         if runtime.device.type == "cuda":
-            return compiling.cuda_graph_loop(graph, state, data)
-        return compiling.compiled_loop(graph, state, data)
+            return loops.cuda_graph_loop(step)
+        return loops.compiled_loop(step, self.kernels.unroll)
 
     def state(self) -> list[Tensor]:
         """All that a step may change."""

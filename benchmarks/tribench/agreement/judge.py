@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from tribench.agreement.findings import Fault, Finding, mismatch, require_form
-from tribench.agreement.recipe import Recipe, diverges
+from tribench.agreement.recipe import Recipe, distance, diverges
 from tribench.agreement.reference import Precision, Reference
 from tribench.agreement.solution import Solution
 from tribench.agreement.stepwise import Stepwise
@@ -26,6 +26,7 @@ class Judge:
         self.workload, self.steps = workload, steps
         self.reference = Reference(workload)
         self.settled: dict[tuple[bytes, Precision], Finding] = {}
+        self.finals: dict[int, list[Weights]] = {}
 
     @cached_property
     def trajectory(self) -> Trajectory:
@@ -46,7 +47,7 @@ class Judge:
         precision, trace = Precision.of(process), tracer(self.steps, False)
         with np.errstate(all="ignore"):  # an overflow is a finding, not a warning
             if self.workload.closed_form:
-                return self._closed_form(trace, precision)
+                return self._closed_form(trace, precision, self.workload.settings["method"])
             self._require_whole(trace)
             errors = self.trajectory.errors(trace, precision)
             if max(errors) <= precision.tolerance and self.trajectory.is_evidence(precision):
@@ -57,6 +58,22 @@ class Judge:
                 self._require_same_at_once(trace, precision)
             return finding
 
+    def final_weights(self, weights: Weights, steps: int, process: Process) -> Finding:
+        """All that a peer shows. It may be as far off as rounding takes the reference itself."""
+        precision, start = Precision.of(process), self.workload.weights
+        if self.workload.closed_form:
+            return self._closed_form(Trace([weights]), precision, method="library")
+        if steps not in self.finals:
+            self.finals[steps] = [
+                self.reference.train(steps, nudge)[1] for nudge in (0.0, precision.arithmetic)
+            ]
+        require_form("update", steps - 1, weights, start, self.workload.dtype)
+        exact, disturbed = self.finals[steps]
+        error = distance(weights, exact, start)
+        if not error <= precision.tolerance + 3 * distance(disturbed, exact, start):
+            raise Fault("update", "the final weights", steps - 1, f"are off by {error:.1e}")
+        return Finding("agrees", None, error, "final weights")
+
     def whole_recipe(
         self, first_steps: Finding, losses: Array, weights: Weights, process: Process
     ) -> Finding:
@@ -65,9 +82,11 @@ class Judge:
                 return Finding("agrees")  # it parted from the reference within the first steps
             return self.recipe.judge(losses, weights, Precision.of(process))
 
-    def _closed_form(self, trace: Trace, precision: Precision) -> Finding:
+    def _closed_form(self, trace: Trace, precision: Precision, method: str) -> Finding:
         try:
-            findings = [self.solution.judge(weights, precision) for weights in trace.weights]
+            findings = [
+                self.solution.judge(weights, precision, method) for weights in trace.weights
+            ]
         except np.linalg.LinAlgError as error:
             return Finding("inconclusive", f"in {self.workload.dtype}, {error}")
         return max(findings, key=lambda finding: finding.error or 0)

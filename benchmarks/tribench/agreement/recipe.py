@@ -10,8 +10,8 @@ from tribench.interface import Array, Weights
 
 class Recipe:
     def __init__(self, reference: Reference) -> None:
-        self.reference = reference
-        self.losses, self.weights = self._train(nudge=0.0)
+        self.reference, self.steps = reference, reference.workload.steps
+        self.losses, self.weights = reference.train(self.steps, nudge=0.0)
         self.disturbed: float | None = None
 
     def judge(self, losses: Array, weights: Weights, precision: Precision) -> Finding:
@@ -23,25 +23,24 @@ class Recipe:
         if error <= precision.tolerance:
             return Finding("agrees", error=error)
         if self.disturbed is None:
-            self.disturbed = self._distance(*self._train(precision.arithmetic))
+            self.disturbed = self._distance(*self.reference.train(self.steps, precision.arithmetic))
         if np.isfinite(error) and self.disturbed > precision.tolerance / 10:
             return Finding("agrees")
         apart = ~np.isclose(losses, self.losses, rtol=10 * precision.tolerance, atol=0)
         step = int(np.argmax(apart)) if apart.any() else len(losses) - 1
         raise Fault("update", "the whole recipe", step, f"ends off by {error:.1e}, norm-wise")
 
-    def _train(self, nudge: float) -> tuple[Array, Weights]:
-        trainer = self.reference.trainer(nudge)
-        trainer.advance(self.reference.workload.steps)
-        return trainer.losses(), trainer.weights()
-
     def _distance(self, losses: Array, weights: Weights) -> float:
-        start, end, got = (
-            np.concatenate([each[name].ravel() for name in self.weights])
-            for each in (self.reference.workload.weights, self.weights, weights)
-        )
-        pairs = [(losses - self.losses, self.losses), (got - end, end - start)]
-        return max(ratio(length(a), length(b)) for a, b in pairs)
+        of_losses = ratio(length(losses - self.losses), length(self.losses))
+        return max(of_losses, distance(weights, self.weights, self.reference.workload.weights))
+
+
+def distance(got: Weights, expected: Weights, start: Weights) -> float:
+    """Between two sets of weights, relative to how far training moved them."""
+    a, b, c = (
+        np.concatenate([each[name].ravel() for name in start]) for each in (got, expected, start)
+    )
+    return ratio(length(a - b), length(b - c))
 
 
 def diverges(losses: Array) -> bool:

@@ -45,6 +45,11 @@ class Reference:
             workload = replace(workload, x=x, y=y, weights=in_float64(workload.weights))
         return import_module("tribench_numpy.training").Trainer(self.task, workload)
 
+    def train(self, steps: int, nudge: float) -> tuple[Array, Weights]:
+        trainer = self.trainer(nudge)
+        trainer.advance(steps)
+        return trainer.losses(), trainer.weights()
+
     def diagnose(self, weights: Weights, step: int) -> Diagnosis:
         x, y = self.workload.batch(step)
         return self._diagnose(in_float64(weights), x.astype(float), y.astype(float))

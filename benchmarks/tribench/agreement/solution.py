@@ -20,7 +20,7 @@ class Solution:
         self.units = np.abs(workload.x).max(axis=0).astype(float)[:, None]
         self.size = largest(self.exact * self.units)
 
-    def judge(self, weights: Weights, precision: Precision) -> Finding:
+    def judge(self, weights: Weights, precision: Precision, method: str) -> Finding:
         require_form("solution", 0, weights, {NAME: self.exact}, self.workload.dtype)
         off = (weights[NAME] - self.exact) * self.units
         error = ratio(largest(off), self.size)
@@ -29,7 +29,6 @@ class Solution:
             return finding
 
         condition, amplification = self.conditioning
-        method = self.workload.settings["method"]
         context = f"{error:.1e} with method={method}, at a condition number of {condition:.1e}"
         if method != "auto" and error <= min(amplification * precision.arithmetic, 0.1):
             finding.verdict = "inconclusive"

@@ -30,7 +30,8 @@ class Stepwise:
     def judge(self) -> Finding:
         """Raises the first `Fault`."""
         first_loss = self.reference.diagnose(self.trace.weights[0], 0).loss
-        ceiling = min(DIVERGED**4 * first_loss, np.sqrt(np.finfo(self.trace.losses[0].dtype).max))
+        overflow = float(np.finfo(self.reference.workload.dtype).max) ** 0.5
+        ceiling = min(DIVERGED**4 * float(first_loss), overflow)
         for step in range(len(self.trace.losses)):
             self.errors.append(0.0)
             loss = self._check_step(step, ceiling)

@@ -54,8 +54,9 @@ def _log_path(results: Path | None) -> Path:
 
 def _look_before_starting(session: Session) -> None:
     """Only a worker knows its GPU and its versions, and either can be a reason to refuse."""
-    options, refusals = session.options, {}
-    for cell in {(cell.entrant.environment, cell.process): cell for cell in session.cells}.values():
+    options = session.options
+    refusals: dict[str, None] = {}
+    for cell in {(cell.entrant, cell.process): cell for cell in session.cells}.values():
         wanted_gpu = cell.process.device == "gpu" and "gpu" in options.device
         if wanted_gpu or options.resume:
             with Pool(session.log, options.worker_timeout, cache=None) as pool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tribench import __version__
 from tribench.agreement.findings import Finding
 from tribench.errors import InputError
-from tribench.frameworks import REFERENCE, frameworks
+from tribench.frameworks import REFERENCE, frameworks, package_folder
 from tribench.options import Options
 from tribench.planning.cells import Cell
 from tribench.results import provenance, storage
@@ -104,6 +104,10 @@ class Ledger:
             record.error = finding.error
         return record
 
+    def note_peak(self, cell: Cell, flops: float) -> None:
+        peaks, key = self.results.peak_flops, self.blank[cell].hardware
+        peaks[key] = max(peaks.get(key, 0.0), flops)
+
     def needs(self, cell: Cell, round_number: int) -> bool:
         record = self.records.get(cell)
         return record is None or (record.verdict == "agrees" and len(record.rounds) <= round_number)
@@ -122,6 +126,9 @@ class Ledger:
             if f"{folder.name}/__init__.py" not in sources:
                 sources |= provenance.sources_in(folder)
         source = f"{framework.folder.name}/{framework.task_file(spec.task.name).name}"
+        if entrant.peer:
+            source = f"tribench_peers/{entrant.peer.module}.py"
+            sources |= provenance.sources_in(package_folder("tribench_peers"))
         if entrant.user:
             source = f"{entrant.user.name}.py"
             sources[source] = entrant.user.source
@@ -136,13 +143,13 @@ class Ledger:
             implementation=entrant.implementation,
             label=entrant.label,
             mode=cell.mode,
-            taught=cell.mode == framework.taught_mode,
+            taught=cell.mode == framework.taught_mode and not entrant.peer,
             device=process.device,
             dtype=process.dtype,
             threads=process.threads,
             tf32=process.tf32,
             machine=self.machine,
-            software=f"{entrant.environment} {process.device} {process.dtype} {self.machine}",
+            software=f"{entrant.label if entrant.peer else entrant.environment} {process.device} {process.dtype} {self.machine}",
             source=source,
             code_hash=provenance.digest(provenance.folder_hash(framework.folder), sources[source]),
             data_hash=data_hash,

@@ -86,7 +86,9 @@ class Heat:
         if proven := self.session.prove(self.pool, cell):
             wait_until_quiet()
             with self.session.blaming(cell):
-                self.ready[cell] = (proven, *warm_up(partial(proven.call, "sample")))
+                timer = partial(proven.call, "sample")
+                self.ready[cell] = (proven, *warm_up(timer, proven.stride))
+                self.session.ledger.note_peak(cell, proven.worker.call("peak_flops"))
 
     def interleave(self) -> tuple[dict[Cell, list[float]], float]:
         self.session.progress.show(f"{self.cells[0].spec.name}: timing, round {self.number + 1}")
@@ -110,4 +112,4 @@ class Heat:
         if startup:
             measured.peak_host_bytes = proven.worker.peak_bytes
             measured.peak_gpu_bytes = proven.worker.call("peak_gpu_bytes")
-        proven.record.rounds.append(measured)
+        self.session.ledger.records[cell].rounds.append(measured)

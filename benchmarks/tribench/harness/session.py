@@ -1,8 +1,8 @@
 """What every command does first: build a cell in its worker, and prove it right."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, Any
 
@@ -11,11 +11,12 @@ from tribench.agreement.judge import Judge
 from tribench.agreement.solution import certified_digits
 from tribench.harness.ledger import Ledger
 from tribench.harness.progress import Progress
+from tribench.interface import Array
 from tribench.options import Options
 from tribench.planning.cells import Cell
 from tribench.planning.specs import Spec
 from tribench.results.provenance import data_hash
-from tribench.results.records import CellResult
+from tribench.shapes import peer_steps
 from tribench.timing.quiet import wait_until_quiet
 from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
@@ -24,15 +25,16 @@ from tribench.workers.process import Worker
 
 @dataclass
 class Proven:
-    """A cell that agrees, alive in its worker."""
+    """A cell alive in its worker. Only one that agrees leaves this module."""
 
     cell: Cell
     worker: Worker
-    finding: Finding
-    record: CellResult
     import_seconds: float
-    build_seconds: float
-    first_call_seconds: float
+    build_seconds: float = 0.0
+    first_call_seconds: float = 0.0
+    kernel: str | None = None
+    stride: int = 1  # a sample takes a multiple of so many steps
+    finding: Finding = field(init=False)
 
     def call(self, method: str, *arguments: Any) -> Any:
         return self.worker.call(method, self.cell.name, *arguments)
@@ -74,32 +76,44 @@ class Session:
     def _prove(self, pool: Pool, cell: Cell) -> Proven | None:
         worker, started = pool.worker(cell)
         self.ledger.note_software(cell, started)
-        problem, judge, user = self.problems[cell.spec], self.judges[cell.spec], cell.entrant.user
-        call: Callable[..., Any] = lambda method, *more: worker.call(method, cell.name, *more)  # noqa: E731
-
-        worker.watch_memory = self.options.startup
         if cell.mode != "eager" and self.options.command == "run" and not self.options.startup:
             worker.call("warm_compiler")
         wait_until_quiet()
-        source = (str(user.path), user.source) if user else None
-        kernel, build_seconds = call("build", problem.workload, cell.mode, source)
+        worker.watch_memory = self.options.startup
+        live = Proven(cell, worker, started.import_seconds)
         try:
-            if not problem.workload.closed_form:
-                judge.form(call("first_weights"))
-            first_call_seconds = call("first_call")
-            worker.watch_memory = False  # the check's own copies are not the framework's doing
-            finding = judge.first_steps(partial(call, "trace"), cell.process)
+            live.finding = self._check_peer(live) if cell.entrant.peer else self._check(live)
         except Fault as fault:
-            finding = fault.finding
+            live.finding = fault.finding
 
-        record = self.ledger.note_verdict(cell, finding, kernel)
-        certified, own_model = problem.table.certified, cell.spec.dataset.model.items()
-        if certified is not None and problem.workload.closed_form:  # noqa: SIM102
-            if own_model <= cell.spec.settings.items() and finding.error is not None:
-                solution = call("outcome")[1]["coefficients"]
-                record.check.certified_digits = certified_digits(solution, certified)
-        if finding.verdict != "agrees":
-            self.ledger.save()
-            return None
-        times = (started.import_seconds, build_seconds, first_call_seconds)
-        return Proven(cell, worker, finding, record, *times)
+        record = self.ledger.note_verdict(cell, live.finding, live.kernel)
+        if live.finding.error is not None and (certified := self._certified(cell.spec)) is not None:
+            solution = live.call("outcome")[1]["coefficients"]
+            record.check.certified_digits = certified_digits(solution, certified)
+        if record.verdict == "agrees":
+            return live
+        self.ledger.save()
+        return None
+
+    def _check(self, live: Proven) -> Finding:
+        cell, user = live.cell, live.cell.entrant.user
+        judge, source = self.judges[cell.spec], (str(user.path), user.source) if user else None
+        live.kernel, live.build_seconds = live.call("build", judge.workload, cell.mode, source)
+        if not judge.workload.closed_form:
+            judge.form(live.call("first_weights"))
+        live.first_call_seconds = live.call("first_call")
+        live.worker.watch_memory = False  # the check's own copies are not the framework's doing
+        return judge.first_steps(partial(live.call, "trace"), cell.process)
+
+    def _check_peer(self, live: Proven) -> Finding:
+        cell, judge = live.cell, self.judges[live.cell.spec]
+        live.kernel, live.build_seconds = live.call("build_peer", judge.workload, cell.entrant.peer)
+        live.stride = peer_steps(judge.workload)
+        live.first_call_seconds = live.call("first_call", live.stride)
+        weights = live.call("weights_after", live.stride)
+        return judge.final_weights(weights, live.stride, cell.process)
+
+    def _certified(self, spec: Spec) -> Array | None:
+        """Published coefficients, which hold only for the model that was published with them."""
+        same_model = spec.task.closed_form and spec.dataset.model.items() <= spec.settings.items()
+        return self.problems[spec].table.certified if same_model else None

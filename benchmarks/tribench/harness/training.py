@@ -53,7 +53,7 @@ def _first_available(session: Session, pool: Pool, cells: list[Cell]) -> Proven 
 
 
 def _train(session: Session, proven: Proven) -> Fit:
-    cell, record = proven.cell, proven.record
+    cell, record = proven.cell, session.ledger.records[proven.cell]
     problem = session.problems[cell.spec]
     workload, before = problem.workload, None
     proven.call("reset")

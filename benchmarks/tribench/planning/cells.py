@@ -17,14 +17,14 @@ from tribench.frameworks import (
     Framework,
     UserImplementation,
     frameworks,
+    peers,
     read_implementation,
 )
-from tribench.interface import Process
+from tribench.interface import Peer, Process
 from tribench.options import MODES, Options, pair
 from tribench.planning.specs import Spec, specs
+from tribench.results.records import PEER, SHIPPED
 from tribench.tasks import tasks
-
-SHIPPED = "shipped"
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,16 @@ class Entrant:
     python: str
     environment: str  # the framework's name, with a number where two environments compete
     user: UserImplementation | None = None
+    peer: Peer | None = None
 
     @property
     def implementation(self) -> str:
-        return self.user.name if self.user else SHIPPED
+        return self.user.name if self.user else PEER if self.peer else SHIPPED
 
     @property
     def label(self) -> str:
+        if self.peer:
+            return self.peer.label + self.environment.removeprefix(self.framework.name)
         return f"{self.user.name} ({self.environment})" if self.user else self.environment
 
 
@@ -107,6 +110,8 @@ def has_gpu_driver() -> bool:
 
 
 def _modes(options: Options, spec: Spec, entrant: Entrant) -> list[str]:
+    if entrant.peer:
+        return [entrant.peer.mode] if entrant.peer.closed_form == spec.task.closed_form else []
     return [
         mode
         for mode in MODES
@@ -117,7 +122,7 @@ def _modes(options: Options, spec: Spec, entrant: Entrant) -> list[str]:
 
 
 def _user_implementations(options: Options) -> list[UserImplementation]:
-    users, seen = [], Counter([SHIPPED])
+    users, seen = [], Counter([SHIPPED, PEER])
     for path in options.impl:
         user = read_implementation(Path(path).expanduser())
         seen[user.name] += 1
@@ -142,6 +147,11 @@ def entrants(options: Options, users: list[UserImplementation]) -> list[Entrant]
         for user, (number, python) in product(authors, enumerate(paths, 1)):
             environment = f"{name}#{number}" if len(paths) > 1 else name
             found.append(Entrant(framework, python, environment, user))
+    for peer in peers() if options.peers else []:
+        if peer.framework in (options.framework or frameworks()):
+            paths = pythons.get(peer.framework, [sys.executable])
+            environment = peer.framework + "#1" * (len(paths) > 1)
+            found.append(Entrant(frameworks()[peer.framework], paths[0], environment, peer=peer))
     return found
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from tribench.options import MODES
 from tribench.reports import wording
 from tribench.results.records import VERDICTS, CellResult, Results
-from tribench.results.summary import grouped, ranking
+from tribench.results.summary import best_modes, grouped
 from tribench.timing.statistics import estimate
 
 STYLES = {"disagrees": "bold red", "error": "bold red", "inconclusive": "yellow", "skipped": "dim"}
@@ -38,6 +38,9 @@ def report(results: Results, recipes: bool = True) -> Iterator[RenderableType]:
             yield from _matrices(results, _recipe, notes=False)
         yield Text("Time per step; beneath it, the first call and the error", "bold")
         yield from _matrices(results, _step)
+        if any(cell.speedups for cell in results.cells):
+            yield Text("How many times faster than the usual ways", "bold")
+            yield from _against_peers(results)
     yield from _failures(results)
     yield from map(Text, _footnotes(results))
     yield from (Text(warning, "yellow") for warning in results.warnings)
@@ -67,7 +70,8 @@ def _matrices(results: Results, entry: Entry, notes: bool = True) -> Iterator[Re
             }
             table.add_row(Text(label), *(entries.get(mode, Text("")) for mode in own))
         yield table
-        for line in [*_ranking(cells), *_kernels(cells)] if notes else []:
+        lines = [wording.verdict_on_speed(cells), wording.arithmetic(results, cells)]
+        for line in filter(None, [*lines, *wording.kernels(cells)] if notes else []):
             yield Padding(Text(line, "dim"), (0, 0, 0, 1), expand=False)
         yield Text("")
 
@@ -86,43 +90,29 @@ def _agreement(cell: CellResult) -> Text:
 def _step(cell: CellResult) -> Text:
     if not (cell.step_seconds and cell.first_call_seconds):
         return Text("not yet timed", "dim")
-    beneath = f"{wording.seconds(cell.first_call_seconds.median)}, {wording.error(cell.error)}"
-    beneath += " †" * (cell.check.method == "step by step")
+    beneath = f"{wording.timed(cell.first_call_seconds)}, {wording.error(cell.error)}"
+    beneath += "†" * (cell.check.method == "step by step")
     step = wording.timed(cell.step_seconds) + " *" * cell.taught
     return Text.assemble((step, "bold" * (cell.standing == "fastest")), "\n", (beneath, "dim"))
 
 
 def _recipe(cell: CellResult) -> Text:
     if not cell.recipe_seconds:
-        return Text("not yet timed", "dim")
+        return Text("not timed", "dim")
     text = Text(wording.timed(cell.recipe_seconds))
     if cell.break_even_steps:
         text.append(f"\npays after {cell.break_even_steps:,}", "dim")
     return text
 
 
-def _ranking(cells: list[CellResult]) -> Iterator[str]:
-    """Each entrant in its best mode."""
-    by_label = grouped((cell for cell in cells if cell.rounds), lambda cell: cell.label)
-    if len(by_label) > 1:
-        (best, _, standing), *rest = ranking([ranking(own)[0][0] for own in by_label.values()])
-        opening = {"fastest": "Fastest", "tie": "A tie; lowest", None: "Lowest"}[standing]
-        yield f"{opening}: {best.label} {best.mode}. " + "; ".join(
-            f"{cell.label} {cell.mode} {'ties at' if how == 'tie' else 'takes'} "
-            f"{wording.times(ratio)}"
-            for cell, ratio, how in rest
-            if ratio
-        )
-
-
-def _kernels(cells: list[CellResult]) -> Iterator[str]:
-    ran = [cell for cell in cells if cell.kernel]
-    if len({cell.kernel for cell in ran}) > 1:
-        tuned = [cell for cell in ran if cell.kernel != "stock"]
-        for kernel, users in grouped(tuned, lambda cell: cell.kernel).items():
-            who = grouped(users, lambda cell: cell.label)
-            names = (f"{label} {'/'.join(c.mode for c in own)}" for label, own in who.items())
-            yield f"Kernel “{kernel}”: {', '.join(names)}"
+def _against_peers(results: Results) -> Iterator[RenderableType]:
+    for cells in grouped(results.cells, lambda cell: cell.contest).values():
+        ours = [cell for cell in best_modes(cells) if cell.speedups]
+        if ours:
+            table = _table(wording.heading(cells[0]), *(f"{c.label} {c.mode}" for c in ours))
+            for peer in ours[0].speedups:
+                table.add_row(Text(peer), *(wording.times(c.speedups[peer]) for c in ours))
+            yield from (table, Text(""))
 
 
 def _startup(results: Results) -> Iterator[RenderableType]:

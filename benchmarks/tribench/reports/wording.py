@@ -1,6 +1,7 @@
 """Numbers and facts in words, the same in every kind of report."""
 
 from tribench.results.records import CellResult, Results
+from tribench.results.summary import best_modes, flops, grouped, ranking
 from tribench.timing.statistics import Estimate
 
 
@@ -20,8 +21,8 @@ def timed(time: Estimate) -> str:
     """With the wider side of its interval."""
     if time.high is None:
         return seconds(time.median)
-    factor = time.high / time.median
-    return f"{seconds(time.median)} " + (f"±{factor - 1:.0%}" if factor < 2 else f"×/{factor:.0f}")
+    above = time.high / time.median - 1
+    return f"{seconds(time.median)} " + (f"±{max(above, 0.01):.0%}" if above < 9.99 else "±>999%")
 
 
 def times(ratio: Estimate) -> str:
@@ -43,18 +44,59 @@ def setup(results: Results) -> list[str]:
     lines = []
     for key, machine in results.environment.machines.items():
         cells = [cell for cell in results.cells if cell.machine == key]
-        software = results.environment.software
-        used = {
-            cell.software: software[cell.software] for cell in cells if cell.software in software
-        }
-        gpus = {each.gpu: None for each in used.values() if each.gpu}
+        used = [(cell, results.environment.software.get(cell.software)) for cell in cells]
+        gpus = {software.gpu: None for _, software in used if software and software.gpu}
         threads = {f"{cell.threads} thread{'s' * (cell.threads > 1)}": None for cell in cells}
-        versions = {}
-        for name, each in used.items():
-            environment = name.split()[0]
-            for package, version in each.versions.items():
-                own = environment.partition("#")[0]
-                if package == own or package not in ("numpy", "python"):
-                    versions[f"{environment if package == own else package} {version}"] = None
+        versions = {
+            f"{cell.label if package == cell.label.partition('#')[0] else package} {version}": None
+            for cell, software in used
+            for package, version in (software.versions if software else {}).items()
+            if package not in ("numpy", "python") or package == cell.framework
+        }
         lines.append(", ".join([machine.cpu, *gpus, *threads, *versions]))
+    return lines
+
+
+def verdict_on_speed(cells: list[CellResult]) -> str | None:
+    """Who is fastest in one contest, each entrant in its best mode."""
+    if len(rivals := best_modes(cells)) < 2:
+        return None
+    (best, _, standing), *rest = ranking(rivals)
+    opening = {"fastest": "Fastest", "tie": "A tie; lowest", None: "Lowest"}[standing]
+    others = (
+        f"{cell.label} {cell.mode} {'ties at' if how == 'tie' else 'takes'} {times(ratio)}"
+        for cell, ratio, how in rest
+        if ratio
+    )
+    return f"{opening}: {best.label} {best.mode}; {'; '.join(others)}."
+
+
+def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
+    """How much of the best time in one contest is arithmetic."""
+    rivals, peak = best_modes(cells), results.peak_flops.get(cells[0].hardware)
+    if not (rivals and peak):
+        return None
+    best = max(map(flops, rivals))
+    reading = ": overhead or memory, not arithmetic" if best < 0.25 * peak else ""
+    return f"At best {number(best / 1e9)} of a peak {number(peak / 1e9)} GFLOP/s{reading}."
+
+
+def kernels(cells: list[CellResult]) -> list[str]:
+    """Where the cells of one contest did not all run the same thing."""
+    ran = [cell for cell in cells if cell.kernel]
+    if len({cell.kernel for cell in ran}) < 2:
+        return []
+    lines = []
+    for kernel, users in grouped(
+        (c for c in ran if c.kernel != "stock"), lambda c: c.kernel
+    ).items():
+        modes = {
+            label: "/".join(c.mode for c in own)
+            for label, own in grouped(users, lambda c: c.label).items()
+        }
+        groups = (
+            f"{', '.join(who for who in modes if modes[who] == how)} {how}"
+            for how in dict.fromkeys(modes.values())
+        )
+        lines.append(f"Kernel “{kernel}”: {'; '.join(groups)}.")
     return lines

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
+SHIPPED, PEER = "shipped", "peer"  # any other implementation is named after a user's file
 VERDICTS = ("agrees", "disagrees", "inconclusive", "skipped", "error")
 
 
@@ -78,6 +79,7 @@ class CellResult:
     break_even_steps: int | None = None
     ratio_to_fastest: Estimate | None = None
     standing: str | None = None  # among the entrants in this mode: "fastest", "tie" or "slower"
+    speedups: dict[str, Estimate] = field(default_factory=dict)  # over each peer, by its label
 
     # From `train`.
     rows: int | None = None
@@ -85,6 +87,11 @@ class CellResult:
     metrics: dict[str, float | None] = field(default_factory=dict)
     baselines: dict[str, float] = field(default_factory=dict)
     coefficients: dict[str, float | None] | None = None
+
+    @property
+    def hardware(self) -> str:
+        """A key of Results.peak_flops."""
+        return f"{self.machine} {self.device} {self.dtype}"
 
     @property
     def contest(self) -> tuple[str, str, str, str]:
@@ -127,6 +134,7 @@ class Results:
     plan_hash: str
     startup: bool = False
     complete: bool = False
+    peak_flops: dict[str, float] = field(default_factory=dict)  # per second, in a matrix product
     warnings: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
 

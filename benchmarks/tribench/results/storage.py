@@ -60,7 +60,9 @@ def _typed(kind: Any, value: Any, where: str) -> Any:
         return value
     if origin is UnionType:
         return _typed(arguments[0], value, where)
-    expected = dict if is_dataclass(kind) else (int, float) if kind is float else origin or kind
+    expected: Any = (
+        dict if is_dataclass(kind) else (int, float) if kind is float else origin or kind
+    )
     if not isinstance(value, expected):
         raise ValueError(f"{where.lstrip('.')} is of the wrong type")
     if origin is list:

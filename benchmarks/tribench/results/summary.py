@@ -6,24 +6,31 @@ from collections.abc import Callable, Hashable, Iterable
 from statistics import median
 from typing import TypeVar
 
-from tribench.results.records import CellResult, Results
-from tribench.timing.statistics import Estimate, estimate, paired_ratio
+from tribench.results.records import PEER, CellResult, Results
+from tribench.timing.statistics import Estimate, estimate, paired_ratio, single
 
 Key = TypeVar("Key", bound=Hashable)
 
 
 def summarise(results: Results) -> None:
     timed = [cell for cell in results.cells if cell.rounds]
-    for cell in timed:
-        cell.step_seconds = estimate(step_times(cell))
-        cold = [each.first_call_seconds for each in cell.rounds if each.cold]
-        cell.first_call_seconds = estimate(cold or [cell.rounds[0].first_call_seconds])
-        first_call = cell.first_call_seconds.median
-        cell.recipe_seconds = cell.first_call_seconds
-        if cell.recipe_steps > 1:
-            cell.recipe_seconds = cell.step_seconds.scaled(cell.recipe_steps - 1, first_call)
+    for own in grouped(timed, lambda cell: (cell.label, cell.machine)).values():
+        warm = [[r.first_call_seconds for r in cell.rounds if not r.cold] for cell in own]
+        for cell in own:
+            cold = [r.first_call_seconds for r in cell.rounds if r.cold]
+            # Only the first round has an empty cache; the later ones lend it their spread.
+            cell.first_call_seconds = estimate(cold) if cold[1:] else single(cold[0], warm)
+            cell.step_seconds = estimate(step_times(cell))
+            later_steps = cell.step_seconds.scaled(cell.recipe_steps - 1)
+            if cell.implementation != PEER:  # whose first call is many steps
+                cell.recipe_seconds = cell.first_call_seconds.plus(later_steps)
 
-    for rivals in grouped(timed, lambda cell: (cell.contest, cell.mode)).values():
+    ours = [cell for cell in timed if cell.implementation != PEER]
+    for cells in grouped(timed, lambda cell: cell.contest).values():
+        peers = [cell for cell in cells if cell.implementation == PEER]
+        for cell in (cell for cell in cells if cell.implementation != PEER):
+            cell.speedups = {peer.label: step_ratio(peer, cell) for peer in peers}
+    for rivals in grouped(ours, lambda cell: (cell.contest, cell.mode)).values():
         for cell, ratio, standing in ranking(rivals):
             cell.ratio_to_fastest, cell.standing = ratio, standing
     for modes in grouped(timed, lambda cell: (cell.contest, cell.label)).values():
@@ -52,6 +59,18 @@ def ranking(rivals: list[CellResult]) -> list[tuple[CellResult, Estimate | None,
     standings = ["slower" if ratio.is_clearly_above_one() else "tie" for ratio in ratios]
     first = (best, None, "tie" if "tie" in standings else "fastest")
     return [first, *zip(rest, ratios, standings, strict=True)]
+
+
+def best_modes(cells: list[CellResult]) -> list[CellResult]:
+    """Each entrant of one contest in its fastest mode, the peers left out."""
+    timed = (cell for cell in cells if cell.rounds and cell.implementation != PEER)
+    return [ranking(own)[0][0] for own in grouped(timed, lambda cell: cell.label).values()]
+
+
+def flops(cell: CellResult) -> float:
+    """Per second, counting the matrix products alone."""
+    assert cell.step_seconds
+    return cell.step_flops / cell.step_seconds.median
 
 
 def grouped(

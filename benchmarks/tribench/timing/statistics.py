@@ -6,7 +6,7 @@ Times vary in proportion to their size, so all of this works on logarithms.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean, geometric_mean, stdev
 
 WORTH_NAMING = 1.03  # a smaller gap is a tie, however sure
 
@@ -17,9 +17,15 @@ class Estimate:
     low: float | None = None  # of the 95% interval; None from a single process
     high: float | None = None
 
-    def scaled(self, factor: float, plus: float = 0.0) -> "Estimate":
-        low, high = (None if x is None else x * factor + plus for x in (self.low, self.high))
-        return Estimate(self.median * factor + plus, low, high)
+    def scaled(self, factor: float) -> "Estimate":
+        low, high = (None if x is None else x * factor for x in (self.low, self.high))
+        return Estimate(self.median * factor, low, high)
+
+    def plus(self, other: "Estimate") -> "Estimate":
+        """The ends add up, since a slow process tends to be slow at everything."""
+        ends = ((self.low, other.low), (self.high, other.high))
+        low, high = (None if a is None or b is None else a + b for a, b in ends)
+        return Estimate(self.median + other.median, low, high)
 
     def inverted(self) -> "Estimate":
         low, high = (None if x is None else 1 / x for x in (self.high, self.low))
@@ -37,6 +43,14 @@ def estimate(values: Sequence[float]) -> Estimate:
     return _interval(fmean(logs), stdev(logs) / math.sqrt(len(logs)), len(logs) - 1, 0.05)
 
 
+def single(value: float, alike: Sequence[Sequence[float]]) -> Estimate:
+    """A time taken once, with the spread between processes of groups of times like it."""
+    variance, freedom = _pooled_variance(alike)
+    if freedom == 0:
+        return Estimate(value)
+    return _interval(math.log(value), math.sqrt(variance), freedom, 0.05)
+
+
 def paired_ratio(above: Sequence[float], below: Sequence[float]) -> Estimate:
     """For times interleaved round by round, where the machine's drift cancels."""
     return estimate([a / b for a, b in zip(above, below, strict=True)])
@@ -44,12 +58,18 @@ def paired_ratio(above: Sequence[float], below: Sequence[float]) -> Estimate:
 
 def unpaired_ratio(above: Sequence[float], below: Sequence[float], risk: float) -> Estimate:
     """For times from two runs. The interval misses the truth with the chance `risk`."""
-    groups = [[math.log(value) for value in values] for values in (above, below)]
-    centre, freedom = fmean(groups[0]) - fmean(groups[1]), len(above) + len(below) - 2
+    ratio = geometric_mean(above) / geometric_mean(below)
+    variance, freedom = _pooled_variance([above, below])
     if freedom == 0:
-        return Estimate(math.exp(centre))
-    variance = sum((x - fmean(logs)) ** 2 for logs in groups for x in logs) / freedom
-    return _interval(centre, math.sqrt(variance * (1 / len(above) + 1 / len(below))), freedom, risk)
+        return Estimate(ratio)
+    error = math.sqrt(variance * (1 / len(above) + 1 / len(below)))
+    return _interval(math.log(ratio), error, freedom, risk)
+
+
+def _pooled_variance(groups: Sequence[Sequence[float]]) -> tuple[float, int]:
+    logs = [[math.log(value) for value in group] for group in groups if group]
+    freedom = sum(len(group) - 1 for group in logs)
+    return sum((x - fmean(group)) ** 2 for group in logs for x in group) / max(freedom, 1), freedom
 
 
 def _interval(centre: float, error: float, freedom: int, risk: float) -> Estimate:

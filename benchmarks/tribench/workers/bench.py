@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module, metadata
 from importlib.util import find_spec
 from time import perf_counter
@@ -14,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from tribench.interface import Array, Process, Runtime, Unavailable, Weights, Workload
+from tribench.interface import Array, Peer, Process, Runtime, Unavailable, Weights, Workload
 from tribench.workers.messages import CellFailure, Diagnosis, Started, Trace
 
 
@@ -66,13 +67,19 @@ class Bench:
         self.cells[cell] = Loaded(runner, workload, mode)
         return runner.kernel, perf_counter() - began
 
+    def build_peer(self, cell: str, workload: Workload, peer: Peer) -> tuple[str, float]:
+        module, began = import_module(f"tribench_peers.{peer.module}"), perf_counter()
+        runner = module.Runner(peer.framework, workload)
+        self.cells[cell] = Loaded(runner, workload, peer.mode)
+        return runner.kernel, perf_counter() - began
+
     def first_weights(self, cell: str) -> Weights:
         """As the model made them: their names, shapes and dtypes can be judged before loading."""
         return self.cells[cell].runner.weights()
 
-    def first_call(self, cell: str) -> float:
+    def first_call(self, cell: str, steps: int = 1) -> float:
         loaded = self.cells[cell]
-        seconds, compiled = self._clock(loaded, 1)
+        seconds, compiled = self._clock(loaded, steps)
         if loaded.mode != "eager" and not compiled:
             raise CellFailure("error", f"nothing was compiled, so this is not {loaded.mode} mode")
         if found := {*map(self.runtime.device_of, loaded.runner.tensors())} - {self.process.device}:
@@ -120,6 +127,26 @@ class Bench:
         runner = self.cells[cell].runner
         runner.advance(steps)
         self.runtime.wait(runner.tensors())
+
+    def weights_after(self, cell: str, steps: int) -> Weights:
+        self.reset(cell)
+        self.advance(cell, steps)
+        return self.cells[cell].runner.weights()
+
+    def peak_flops(self) -> float:
+        return self._peak_flops
+
+    @cached_property
+    def _peak_flops(self) -> float:
+        """In the fastest of several products of square matrices."""
+        side = 1024 if self.process.device == "cpu" else 8192
+        matrix = np.random.default_rng(0).random((side, side)).astype(self.process.dtype)
+        matrix, fastest = self.runtime.to_device(matrix), np.inf
+        for _ in range(12):
+            began = perf_counter()
+            self.runtime.wait([self.runtime.product(matrix, matrix)])
+            fastest = min(fastest, perf_counter() - began)
+        return 2 * side**3 / fastest
 
     def outcome(self, cell: str) -> tuple[Array, Weights]:
         loaded = self.cells[cell]

@@ -1,5 +1,6 @@
 """The workers of one round, each started when a cell first needs it."""
 
+import os
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -14,6 +15,12 @@ THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# By default glibc hands large blocks back at once, and every step then pays for their pages again.
+KEEP_MEMORY = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**32),
+    "MALLOC_ARENA_MAX": "1",
+}
 
 
 class Pool:
@@ -42,15 +49,16 @@ class Pool:
         if key not in self.workers or not self.workers[key][0].alive:
             self.log.write(f"\n--- {entrant.label}: {process}\n".encode())
             variables = self._variables(entrant, process)
+            requires = framework.requires + (entrant.peer.also_requires if entrant.peer else ())
             worker = Worker(entrant.python, variables | self._temporary(), self.log, self.timeout)
             try:
-                started = worker.call("start", framework.name, framework.requires, process)
+                started = worker.call("start", framework.name, requires, process)
             except BaseException as failure:
                 worker.close()
                 if isinstance(failure, CellFailure):
                     self.refusals[key] = failure
                 raise
-            started.flags |= {k: v for k, v in variables.items() if not Path(v).is_absolute()}
+            started.flags |= {k: v for k, v in variables.items() if os.sep not in v}
             self.workers[key] = worker, started
         return self.workers[key]
 
@@ -59,10 +67,13 @@ class Pool:
 
     def _variables(self, entrant: Entrant, process: Process) -> dict[str, str]:
         variables = dict.fromkeys(THREAD_VARIABLES, str(process.threads))
+        if not (entrant.peer and entrant.peer.stock_allocator):
+            variables |= KEEP_MEMORY
         if process.device == "cpu":
             variables["CUDA_VISIBLE_DEVICES"] = "-1"
         cache = str(self.cache / entrant.label) if self.cache else None
-        return variables | entrant.framework.environment(process.device, process.threads, cache)
+        variables |= entrant.framework.environment(process.device, process.threads, cache)
+        return variables | dict(entrant.peer.variables if entrant.peer else ())
 
     def _temporary(self) -> dict[str, str]:
         # PyTorch keeps precompiled headers in the temporary folder, whatever its cache is set to.

@@ -1,0 +1,60 @@
+"""Keras 3's `fit` on any backend, set up as well as we could find."""
+
+from importlib import import_module
+from itertools import cycle, islice
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tribench.interface import Weights, Workload
+from tribench.shapes import is_short, peer_steps
+
+
+class Runner:
+    def __init__(self, framework: str, workload: Workload) -> None:
+        keras.config.set_floatx(workload.dtype)
+        keras.config.set_dtype_policy(workload.dtype)
+        self.task = import_module(f"tribench_tensorflow.{workload.task.replace('-', '_')}")
+        self.backend, self.workload = framework, workload
+        self.layer = self.task.Model(workload)
+        unroll = workload.x.ndim == 3 and is_short(workload.x.shape[1])
+        for lstm in getattr(self.layer, "lstm", []):
+            lstm.unroll = unroll and framework != "torch"
+            lstm.use_cudnn = "auto" if framework == "torch" else False  # XLA has no cuDNN kernel
+        self.model = keras.Sequential([keras.Input(workload.x.shape[1:]), self.layer])
+        if hasattr(self.task, "optimizer"):
+            optimizer = self.task.optimizer(self.layer, workload.settings)
+        else:
+            optimizer = keras.optimizers.SGD(workload.settings["learning_rate"])
+        together = peer_steps(workload)
+        self.model.compile(optimizer, "mse", jit_compile=True, steps_per_execution=together)
+        optimizer.build(self.model.trainable_variables)
+        self.first = [np.array(keras.ops.convert_to_numpy(v)) for v in optimizer.variables]
+        self.kernel = f"fit, jit_compile, steps_per_execution={together}"
+
+        # Cut ahead of time, so that the input pipeline has nothing left to do.
+        count = 1 if workload.batches is None else len(workload.batches)
+        self.batches = [workload.batch(step) for step in range(count)]
+        stacked = tuple(map(np.stack, zip(*self.batches, strict=True)))
+        self.dataset = tf.data.Dataset.from_tensor_slices(stacked).cache().repeat()
+
+    def reset(self) -> None:
+        for variable, value in zip(self.model.optimizer.variables, self.first, strict=True):
+            variable.assign(value)
+        for name, variable in self.task.weights(self.layer).items():
+            variable.assign(self.workload.weights[name])
+
+    def advance(self, steps: int) -> None:
+        data = (batch for batch in islice(cycle(self.batches), steps))
+        if self.backend == "tensorflow":  # the other two are faster without tf.data
+            data = self.dataset.take(steps).prefetch(256)
+        self.model.fit(data, shuffle=False, verbose=0)
+
+    def tensors(self) -> list[Any]:
+        return [variable.value for variable in self.model.trainable_variables]
+
+    def weights(self) -> Weights:
+        named = self.task.weights(self.layer)
+        return {name: np.array(keras.ops.convert_to_numpy(v)) for name, v in named.items()}

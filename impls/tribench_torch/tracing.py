@@ -1,0 +1,56 @@
+"""Turns an ordinary training step, which works in place, into a pure function of its state.
+
+torch.compile alone would break its graph at `backward()` and again at `optimizer.step()`.
+"""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from unittest import mock
+
+from torch import Tensor
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from tribench_torch.kernels import Kernels
+
+Tensors = list[Tensor]
+
+
+@dataclass
+class PureStep:
+    graph: Callable[[Tensors, Tensors], tuple[Tensors, Tensor]]  # to the next state, and the loss
+    state: Tensors  # what the step changes
+    data: Tensors  # what it only reads
+
+
+def trace(step: Callable[..., Tensor], objects: Any, held: Tensors, kernels: Kernels) -> PureStep:
+    """`held` are the tensors inside the objects that `step` takes."""
+    changes: list[bool] = []
+
+    def pure(tensors: Tensors) -> tuple[Tensors, Tensor]:
+        twins = {id(old): new.clone() for old, new in zip(held, tensors, strict=True)}
+        for old in held:
+            twins[id(old)].requires_grad_(old.requires_grad).grad = twins.get(id(old.grad))
+        versions = [twin._version for twin in twins.values()]
+        with kernels:
+            loss = step(*copy.deepcopy(objects, dict(twins)))  # the copy takes the twins in
+        changes.extend(t._version != v for t, v in zip(twins.values(), versions, strict=True))
+        return [t.detach() for t, c in zip(twins.values(), changes, strict=True) if c], loss
+
+    tensors = [tensor.detach() for tensor in held]
+    # As under Dynamo, torch.optim then counts its steps in tensors.
+    with mock.patch("torch.compiler.is_compiling", return_value=True):
+        module = make_fx(pure, kernels.operations, "fake", _allow_non_fake_inputs=True)(tensors)
+    for node in reversed(module.graph.nodes):
+        if getattr(node.target, "namespace", None) == "profiler":  # torch.optim's annotations
+            module.graph.erase_node(node)
+    module.recompile()
+
+    def graph(state: Tensors, data: Tensors) -> tuple[Tensors, Tensor]:
+        sources = (iter(data), iter(state))
+        return module([next(sources[changed]) for changed in changes])
+
+    state = [tensor for tensor, changed in zip(tensors, changes, strict=True) if changed]
+    data = [tensor for tensor, changed in zip(tensors, changes, strict=True) if not changed]
+    return PureStep(graph, state, data)
