@@ -33,7 +33,7 @@ def warm_compiler() -> None:
 
 
 def compilations() -> int:
-    return _compilations
+    return 0 if jax.config.jax_disable_jit else _compilations  # single operations do not count
 
 
 def wait(tensors: Sequence[jax.Array]) -> None:

@@ -29,8 +29,8 @@ class Runner(Trainer):
             source = DataLoader(TensorDataset(x, y), batch_sampler=cycle(self.schedule))
         elif batches:
             source = ((x[rows], y[rows]) for rows in _for_ever(batches[0]))
-        for x, y in islice(source, steps):
-            self.train_step(self.model, self.optimizer, x, y)
+        for inputs, targets in islice(source, steps):
+            self.train_step(self.model, self.optimizer, inputs, targets)
 
 
 def _for_ever(batches: torch.Tensor) -> Any:

@@ -1,5 +1,6 @@
 """Device, threads, precision and compiler of this process."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -10,7 +11,7 @@ import tensorflow as tf
 from tribench.interface import Process
 
 on_gpu = False
-_traces = 0
+_compilations = _log_read = 0
 
 
 def gpu_name() -> str | None:
@@ -37,18 +38,9 @@ def start(process: Process) -> dict[str, str]:
     }
 
 
-def compile_whole(function: Callable[..., Any], xla: bool = True) -> Callable[..., Any]:
-    """tf.function, with its traces counted. With XLA, an operation that it lacks is an error."""
-
-    def count() -> None:
-        global _traces
-        _traces += tf.inside_function()
-
-    def counted(*arguments: Any) -> Any:
-        count()
-        return function(*arguments)
-
-    return tf.function(counted, jit_compile=xla)
+def compile_whole(function: Callable[..., Any]) -> Callable[..., Any]:
+    """tf.function with XLA, where an operation that XLA lacks is an error."""
+    return tf.function(function, jit_compile=True)
 
 
 @cache
@@ -57,7 +49,13 @@ def warm_compiler() -> None:
 
 
 def compilations() -> int:
-    return _traces
+    """XLA may compile again without a new trace, and says so only in the log."""
+    global _compilations, _log_read
+    with open(os.environ["TRIBENCH_LOG"], "rb") as log:
+        log.seek(_log_read)
+        _compilations += log.read().count(b"device_compilation_profiler.cc")
+        _log_read = log.tell()
+    return _compilations
 
 
 def wait(tensors: Sequence[tf.Tensor]) -> None:

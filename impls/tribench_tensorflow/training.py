@@ -65,9 +65,10 @@ class Trainer:
     def fused(self) -> Callable[[int], list[tuple[Tensor, int]]]:
         @compile_whole
         def run(steps: Tensor) -> Tensor:
-            losses = tf.zeros(CHUNK, self.x.dtype)
-            for i in tf.range(steps):
+            i, losses = tf.constant(0), tf.zeros(CHUNK, self.x.dtype)
+            while i < steps:  # over tf.range(steps), XLA would compile anew for every `steps`
                 losses = tf.tensor_scatter_nd_update(losses, [[i]], [self.step()])
+                i += 1
             return losses
 
         return lambda steps: [(run(tf.constant(n)), n) for n in chunks(steps, CHUNK)]

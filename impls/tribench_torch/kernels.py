@@ -41,6 +41,12 @@ def on_columns(activation: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Ten
     return lambda x: activation(x.t()).t() if x.ndim == 2 else activation(x)
 
 
+ON_COLUMNS: Replacements = {
+    nn.functional.linear: linear_on_columns,
+    **{f: on_columns(f) for f in (torch.sigmoid, torch.tanh, torch.relu)},
+}
+
+
 def choose(model: nn.Module, workload: Workload, mode: str) -> Kernels:
     on_cpu = runtime.device.type == "cpu"
     has_lstm = any(isinstance(layer, nn.LSTM) for layer in model.modules())
@@ -60,9 +66,7 @@ def choose(model: nn.Module, workload: Workload, mode: str) -> Kernels:
         kernels.functions = {torch.lstm: lstm_kernel.lstm, torch.zeros: lstm_kernel.marked_zeros}
     elif on_cpu and is_narrow(workload):
         kernels.name = "features first"
-        kernels.functions = {nn.functional.linear: linear_on_columns}
-        for activation in (torch.sigmoid, torch.tanh, torch.relu):
-            kernels.functions[activation] = on_columns(activation)
+        kernels.functions = ON_COLUMNS
     elif len(workload.weights) <= 2 and workload.batch(0)[0].size * workload.outputs <= TINY:
         kernels.unroll = 4
     return kernels

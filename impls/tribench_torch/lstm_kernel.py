@@ -4,6 +4,7 @@ A short window is written out, for the compiler to fuse. A long one would compil
 gains nothing over PyTorch's own kernel, so that becomes a single operation of the graph.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -71,9 +72,9 @@ _records: dict[int, tuple[Tensors, tuple[Tensor, ...]]] = {}
 def stock_lstm(tensors: list[Tensor]) -> list[Tensor]:
     """From the sequence, the first h and c, and the parameters."""
     with _autograd_on(), torch.enable_grad():
-        x, h, c, *parameters = leaves = [tensor.detach().requires_grad_() for tensor in tensors]
+        x, h, c, *parameters = leaves = [copy.requires_grad_() for copy in _copies(tensors)]
         outputs = torch.lstm(x, (h, c), parameters, True, len(h), 0.0, True, False, False)
-    results = [output.detach().contiguous() for output in outputs]
+    results = _copies(outputs)
     _records[results[0].data_ptr()] = leaves, outputs
     return results
 
@@ -85,7 +86,12 @@ def stock_lstm_backward(
     leaves, outputs = _records.pop(output.data_ptr())
     with _autograd_on():
         gradients = torch.autograd.grad(outputs, leaves, upstream)
-    return [gradient.clone(memory_format=torch.contiguous_format) for gradient in gradients]
+    return _copies(gradients)
+
+
+def _copies(tensors: Sequence[Tensor]) -> Tensors:
+    """The compiler reuses any memory that it takes for dead, and it cannot see the record."""
+    return [tensor.detach().clone(memory_format=torch.contiguous_format) for tensor in tensors]
 
 
 def _autograd_on() -> Any:

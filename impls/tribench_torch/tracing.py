@@ -6,9 +6,12 @@ torch.compile alone would break its graph at `backward()` and again at `optimize
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
+from operator import not_
 from typing import Any
 from unittest import mock
 
+import torch
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -29,16 +32,19 @@ def trace(step: Callable[..., Tensor], objects: Any, held: Tensors, kernels: Ker
     changes: list[bool] = []
 
     def pure(tensors: Tensors) -> tuple[Tensors, Tensor]:
-        twins = {id(old): new.clone() for old, new in zip(held, tensors, strict=True)}
+        twins = {
+            id(old): new.view(old.shape).clone() for old, new in zip(held, tensors, strict=True)
+        }
         for old in held:
             twins[id(old)].requires_grad_(old.requires_grad).grad = twins.get(id(old.grad))
         versions = [twin._version for twin in twins.values()]
         with kernels:
             loss = step(*copy.deepcopy(objects, dict(twins)))  # the copy takes the twins in
         changes.extend(t._version != v for t, v in zip(twins.values(), versions, strict=True))
-        return [t.detach() for t, c in zip(twins.values(), changes, strict=True) if c], loss
+        return [torch.atleast_1d(t.detach()) for t in compress(twins.values(), changes)], loss
 
-    tensors = [tensor.detach() for tensor in held]
+    # torch.compile takes a float64 scalar, such as Adam's step, by value, and loses its update.
+    tensors = [torch.atleast_1d(tensor.detach()) for tensor in held]
     # As under Dynamo, torch.optim then counts its steps in tensors.
     with mock.patch("torch.compiler.is_compiling", return_value=True):
         module = make_fx(pure, kernels.operations, "fake", _allow_non_fake_inputs=True)(tensors)
@@ -51,6 +57,5 @@ def trace(step: Callable[..., Tensor], objects: Any, held: Tensors, kernels: Ker
         sources = (iter(data), iter(state))
         return module([next(sources[changed]) for changed in changes])
 
-    state = [tensor for tensor, changed in zip(tensors, changes, strict=True) if changed]
-    data = [tensor for tensor, changed in zip(tensors, changes, strict=True) if not changed]
-    return PureStep(graph, state, data)
+    state, data = compress(tensors, changes), compress(tensors, map(not_, changes))
+    return PureStep(graph, list(state), list(data))

@@ -63,7 +63,7 @@ class Fault(Exception):
         causes = "\n".join(f"  - {cause}" for cause in CAUSES[kind or place])
         self.finding = Finding(
             "disagrees",
-            reason=f"{place}, step {step}: {tensor} {what}",
+            reason=f"{place}, step {step}, {tensor}: {what}",
             place=place,
             tensor=tensor,
             step=step,
@@ -84,15 +84,15 @@ def mismatch(
         rows.append(f"  {index:12}{got[i]:20.12g}{expected[i]:20.12g}{mark}")
 
     error = ratio(np.abs(got - expected).max(), np.abs(expected).max())
-    what = f"is off by {error:.1e}, relative"
+    what = f"off by {error:.1e}, relative"
     if not np.isfinite(got).all():
-        what, error = "is not finite", np.nan
+        what, error = "not finite", np.nan
     elif not got.any():
-        what = "is zero"
+        what = "zero"
     elif expected.any():
         factor = got.astype(float) @ expected / (expected @ expected)
-        if abs(factor - 1) > 1e-3 and np.abs(got - factor * expected).max() < 1e-4 * abs(got).max():
-            what = f"is {factor:.4g} times what it should be"
+        if abs(factor - 1) > 5e-4 and np.abs(got - factor * expected).max() < 1e-4 * abs(got).max():
+            what = f"{factor:.4g} times the expected value"
     if got.dtype == np.float64 and 1e-9 < error < 1e-6:
         rows.append("An error of this size is float32's rounding: is some of this in float32?")
     fault = Fault(place, tensor, step, what, kind, "\n".join(rows) + "\n")
@@ -104,11 +104,11 @@ def require_form(place: str, step: int, got: Weights, expected: Weights, dtype: 
     """Names, shapes and dtypes; NumPy would broadcast and promote past a mistake in them."""
     for name, reference in expected.items():
         if name not in got:
-            raise Fault(place, name, step, "is missing", "names")
+            raise Fault(place, name, step, "missing", "names")
         if (shape := np.shape(got[name])) != np.shape(reference):
-            raise Fault(place, name, step, f"has shape {shape}, not {np.shape(reference)}", "shape")
+            raise Fault(place, name, step, f"shape {shape}, not {np.shape(reference)}", "shape")
         if got[name].dtype != dtype:
-            raise Fault(place, name, step, f"is {got[name].dtype}, not {dtype}", "dtype")
+            raise Fault(place, name, step, f"{got[name].dtype}, not {dtype}", "dtype")
 
 
 def ratio(error: float, scale: float) -> float:

@@ -71,7 +71,7 @@ class Judge:
         exact, disturbed = self.finals[steps]
         error = distance(weights, exact, start)
         if not error <= precision.tolerance + 3 * distance(disturbed, exact, start):
-            raise Fault("update", "the final weights", steps - 1, f"are off by {error:.1e}")
+            raise Fault("update", "the final weights", steps - 1, f"off by {error:.1e}")
         return Finding("agrees", None, error, "final weights")
 
     def whole_recipe(
@@ -110,7 +110,7 @@ class Judge:
         dtype, expected, got = self.workload.dtype, self.trajectory.first, trace.diagnoses[0]
         for name, start in self.workload.weights.items():
             if not np.array_equal(trace.weights[0][name], start):
-                what = "was not loaded: `weights` must give the model's own tensors, not copies"
+                what = "not loaded: `weights` must give the model's own tensors, not copies"
                 raise Fault("forward pass", name, 0, what, "names")
         named = {"predictions": got.predictions}
         require_form("forward pass", 0, named, {"predictions": expected.predictions}, dtype)

@@ -32,7 +32,7 @@ def execute(options: Options, cells: list[Cell], show_progress: bool = True) -> 
     with Progress(show_progress) as progress:
         session = Session(options, cells, progress)
         outcome = Outcome(session.ledger.results, _log_path(session.ledger.path))
-        with outcome.log.open("ab", buffering=0) as session.log:
+        with open(str(outcome.log), "ab", buffering=0) as session.log:
             _look_before_starting(session)
             if options.command == "run":
                 measure(session)

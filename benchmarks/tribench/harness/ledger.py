@@ -132,6 +132,7 @@ class Ledger:
         if entrant.user:
             source = f"{entrant.user.name}.py"
             sources[source] = entrant.user.source
+        worker = entrant.label if entrant.peer else entrant.environment
         return CellResult(
             name=cell.name,
             workload=spec.name,
@@ -149,7 +150,7 @@ class Ledger:
             threads=process.threads,
             tf32=process.tf32,
             machine=self.machine,
-            software=f"{entrant.label if entrant.peer else entrant.environment} {process.device} {process.dtype} {self.machine}",
+            software=f"{worker} {process.device} {process.dtype} {self.machine}",
             source=source,
             code_hash=provenance.digest(provenance.folder_hash(framework.folder), sources[source]),
             data_hash=data_hash,

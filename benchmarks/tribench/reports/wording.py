@@ -1,6 +1,6 @@
 """Numbers and facts in words, the same in every kind of report."""
 
-from tribench.results.records import CellResult, Results
+from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import best_modes, flops, grouped, ranking
 from tribench.timing.statistics import Estimate
 
@@ -83,7 +83,7 @@ def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
 
 def kernels(cells: list[CellResult]) -> list[str]:
     """Where the cells of one contest did not all run the same thing."""
-    ran = [cell for cell in cells if cell.kernel]
+    ran = [cell for cell in cells if cell.kernel and cell.implementation != PEER]
     if len({cell.kernel for cell in ran}) < 2:
         return []
     lines = []

@@ -3,6 +3,7 @@
 import hashlib
 import platform
 import re
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -57,7 +58,8 @@ def data_hash(workload: Workload) -> str:
 
 def without_folders(text: str, *folders: Path) -> str:
     """A message with its paths cut to file names, which takes any user's name out of it."""
-    for folder in (*folders, Path.home()):  # these may hold spaces, which the pattern stops at
+    for folder in (*folders, Path(sys.prefix), Path.home()):  # the pattern would stop at a space
         if folder != folder.parent:
             text = text.replace(str(folder), "/folder")
-    return re.sub(r"(?<![\w/.)\]])(?:[A-Za-z]:)?(?:[/\\][\w.@+~-]+)+[/\\](?=[\w.-])", "", text)
+    start = r"(?:(?<![\w/.)\]])|(?<=-[IL]))(?:[A-Za-z]:)?"
+    return re.sub(start + r"(?:[/\\][\w.@+~-]+)+[/\\](?=[\w.-])", "", text)

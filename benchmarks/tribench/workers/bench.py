@@ -23,7 +23,7 @@ from tribench.workers.messages import CellFailure, Diagnosis, Started, Trace
 class Loaded:
     runner: Any  # a Runner, or a TrainingRunner
     workload: Workload
-    mode: str
+    must_compile: bool
 
 
 class Bench:
@@ -64,13 +64,13 @@ class Bench:
         else:
             runner = import_module(f"{self.package}.training").Trainer(task, workload, mode)
         self.runtime.wait(runner.tensors())
-        self.cells[cell] = Loaded(runner, workload, mode)
+        self.cells[cell] = Loaded(runner, workload, must_compile=mode != "eager")
         return runner.kernel, perf_counter() - began
 
     def build_peer(self, cell: str, workload: Workload, peer: Peer) -> tuple[str, float]:
         module, began = import_module(f"tribench_peers.{peer.module}"), perf_counter()
         runner = module.Runner(peer.framework, workload)
-        self.cells[cell] = Loaded(runner, workload, peer.mode)
+        self.cells[cell] = Loaded(runner, workload, must_compile=False)
         return runner.kernel, perf_counter() - began
 
     def first_weights(self, cell: str) -> Weights:
@@ -80,8 +80,8 @@ class Bench:
     def first_call(self, cell: str, steps: int = 1) -> float:
         loaded = self.cells[cell]
         seconds, compiled = self._clock(loaded, steps)
-        if loaded.mode != "eager" and not compiled:
-            raise CellFailure("error", f"nothing was compiled, so this is not {loaded.mode} mode")
+        if loaded.must_compile and not compiled:
+            raise CellFailure("error", "nothing was compiled: the framework fell back to eager")
         if found := {*map(self.runtime.device_of, loaded.runner.tensors())} - {self.process.device}:
             raise CellFailure("error", f"results lie on {min(found)}, not {self.process.device}")
         return seconds

@@ -1,6 +1,7 @@
 """The workers of one round, each started when a cell first needs it."""
 
 import os
+import re
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -50,7 +51,7 @@ class Pool:
             self.log.write(f"\n--- {entrant.label}: {process}\n".encode())
             variables = self._variables(entrant, process)
             requires = framework.requires + (entrant.peer.also_requires if entrant.peer else ())
-            worker = Worker(entrant.python, variables | self._temporary(), self.log, self.timeout)
+            worker = Worker(entrant.python, variables | self._paths(), self.log, self.timeout)
             try:
                 started = worker.call("start", framework.name, requires, process)
             except BaseException as failure:
@@ -71,10 +72,13 @@ class Pool:
             variables |= KEEP_MEMORY
         if process.device == "cpu":
             variables["CUDA_VISIBLE_DEVICES"] = "-1"
-        cache = str(self.cache / entrant.label) if self.cache else None
+        # Inductor cannot compile in a folder with a space in its name.
+        cache = str(self.cache / re.sub(r"\W", "_", entrant.label)) if self.cache else None
         variables |= entrant.framework.environment(process.device, process.threads, cache)
         return variables | dict(entrant.peer.variables if entrant.peer else ())
 
-    def _temporary(self) -> dict[str, str]:
-        # PyTorch keeps precompiled headers in the temporary folder, whatever its cache is set to.
-        return {"TMPDIR": str(self.cache)} if self.cache else {}
+    def _paths(self) -> dict[str, str]:
+        paths = {"TRIBENCH_LOG": self.log.name}
+        if self.cache:  # PyTorch keeps precompiled headers here, whatever its cache is set to
+            paths["TMPDIR"] = str(self.cache)
+        return paths

@@ -1,0 +1,66 @@
+import json
+from importlib.util import find_spec
+
+import pytest
+
+from tribench.cli import main
+from tribench.frameworks import write_implementation
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        for name in mark.args:
+            if not find_spec(name):
+                pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture(params=["torch", "tensorflow", "jax"], scope="session")
+def framework(request):
+    if not find_spec(request.param):
+        pytest.skip(f"{request.param} is not installed")
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+class Ran:
+    def __init__(self, status, out, err):
+        self.status, self.out, self.err = status, out, err
+
+    @property
+    def cells(self):
+        return json.loads(self.out)["cells"]
+
+    @property
+    def words(self):
+        """The output without its line breaks."""
+        return " ".join(self.out.split())
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(command, *more):
+        capsys.readouterr()
+        status = main([*command.split(), *map(str, more)])
+        return Ran(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """A file from `tribench new`, with one piece replaced and some code added."""
+
+    def write(task, framework, old="", new="", added="", name="mine"):
+        path = tmp_path / f"{name}.py"
+        write_implementation(task, framework, path)
+        source = path.read_text("utf-8")
+        assert old in source
+        path.write_text(f"{source.replace(old, new) if old else source}\n{added}\n", "utf-8")
+        return path
+
+    return write

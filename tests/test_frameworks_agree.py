@@ -1,0 +1,84 @@
+"""What every shipped implementation must pass, in real worker processes."""
+
+import numpy as np
+import pytest
+
+import tribench
+from studies.false_alarms import check_random
+from studies.nist_digits import NIST
+
+
+def failures(results):
+    return [(cell.name, cell.reason) for cell in results.cells if cell.verdict != "agrees"]
+
+
+def test_every_small_cell_follows_the_reference_in_float32(framework):
+    results = tribench.check(framework=framework, dtype="float32", device="cpu")
+    assert len(results.cells) == 14 and not failures(results)
+    assert {cell.check.method for cell in results.cells} == {"solution", "trajectory"}
+    assert max(cell.error for cell in results.cells) <= 1e-4
+
+
+def test_float64_is_really_float64(framework):
+    results = tribench.check(framework=framework, dtype="float64", mode="eager")
+    assert not failures(results)
+    assert max(cell.error for cell in results.cells) <= 1e-10
+
+
+def test_the_kernel_for_long_windows_with_two_layers(framework):
+    settings = {"window": 6, "layers": 2, "hidden": 5, "head": 3}
+    results = tribench.check(
+        "lstm", framework=framework, mode="fused", dtype="float64", set=settings
+    )
+    assert not failures(results) and results.cells[0].error <= 1e-10
+
+
+def test_auto_reaches_nists_certified_digits(framework):
+    results = tribench.check(
+        "least-squares", framework=framework, dataset=NIST, mode="eager", dtype="float64"
+    )
+    digits = [cell.check.certified_digits for cell in results.cells]
+    assert not failures(results) and min(digits) >= 7 and np.mean(digits) >= 13
+
+
+def test_a_compiler_does_not_regroup_the_exact_sums(framework):
+    options = {"dataset": "nist-wampler5", "mode": "compiled", "dtype": "float64"}
+    (cell,) = tribench.check("least-squares", framework=framework, device="cpu", **options).cells
+    assert cell.check.certified_digits >= 13
+
+
+def test_auto_solves_a_tall_float32_problem_that_the_textbook_formula_cannot(framework):
+    settings = {"rows": 100_000, "degree": 7, "method": ["auto", "normal"]}
+    options = {"dataset": "waves", "set": settings, "mode": "eager", "dtype": "float32"}
+    auto, normal = tribench.check(
+        "least-squares", framework=framework, device="cpu", **options
+    ).cells
+    assert auto.verdict == "agrees" and auto.error < 1e-6
+    assert normal.verdict in ("disagrees", "error")
+
+
+@pytest.mark.needs("torch")
+def test_compiled_sgd_keeps_its_learning_rate_beside_a_matrix_product():
+    settings = {"rows": 300, "features": 20, "batch_size": 50}
+    results = tribench.check(
+        "linear-regression", framework="torch", mode="compiled", dtype="float32", set=settings
+    )
+    assert not failures(results)
+
+
+@pytest.mark.needs("torch")
+def test_random_workloads_raise_no_false_alarm():
+    results = check_random(range(1000, 1040), ["torch"], ["eager"])
+    assert len(results.cells) == 40
+    assert {cell.verdict for cell in results.cells} <= {"agrees", "inconclusive"}
+    assert len(failures(results)) <= 2
+
+
+@pytest.mark.needs("torch", "tensorflow", "jax")
+def test_the_peers_train_the_same_model():
+    results = tribench.run(
+        "lstm", peers=True, quick=True, framework="jax", mode="fused", device="cpu"
+    )
+    ours, keras = results.cells
+    assert not failures(results) and keras.check.method == "final weights"
+    assert ours.speedups.keys() == {"Keras on jax"}

@@ -1,0 +1,132 @@
+"""`train` reaches the published values in every framework."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tribench
+from tribench.harness.execute import execute
+from tribench.options import Options
+from tribench.planning.cells import plan
+
+MLP_LOSSES = {
+    0: 0.0807474,
+    1000: 2.62637e-05,
+    2000: 2.14054e-05,
+    3000: 1.98659e-05,
+    4000: 1.88487e-05,
+    4999: 1.80418e-05,
+}
+RECIPES = {
+    "trend": ("least-squares", {}),
+    "classroom": (
+        "least-squares",
+        {"dataset": "plane", "set": ["rows=5", "features=3", "intercept=false"], "mode": "eager"},
+    ),
+    "regression": ("linear-regression", {}),
+    "layer from zero": ("linear-layer", {"set": "init_std=0"}),
+    "layer converged": ("linear-layer", {"set": "epochs=400"}),
+    "mlp": ("mlp", {}),
+    "lstm": ("lstm", {}),
+}
+
+
+@pytest.fixture(scope="module")
+def fits(framework):
+    """All recipes in one run, which shares its workers."""
+    cells = [
+        cell
+        for task, more in RECIPES.values()
+        for cell in plan(Options.from_python(tasks=task, framework=framework, device="cpu", **more))
+    ]
+    outcome = execute(Options("train"), cells, show_progress=False)
+    assert outcome.results.ok, [cell.reason for cell in outcome.results.cells]
+    return dict(zip(RECIPES, outcome.fits, strict=True))
+
+
+def closed_form(fit, intercept):
+    x, y = fit.problem.table.x, fit.problem.table.y[:, 0]
+    return np.linalg.lstsq(np.column_stack([np.ones(len(x))] * intercept + [x]), y)[0]
+
+
+def test_least_squares(fits):
+    trend = fits["trend"].record.coefficients
+    assert list(trend) == ["intercept", "month", "month^2"]
+    expected = [114.02804085970, 1.65501154858616, 0.00700819831790]
+    assert list(trend.values()) == pytest.approx(expected, rel=1e-10)
+    classroom = fits["classroom"]
+    found = list(classroom.record.coefficients.values())
+    assert found == pytest.approx(closed_form(classroom, intercept=False), rel=1e-10)
+
+
+def test_gradient_descent_arrives_at_the_closed_form(fits):
+    found = list(fits["regression"].record.coefficients.values())
+    assert found == pytest.approx(closed_form(fits["regression"], intercept=True), rel=1e-4)
+
+
+def test_the_linear_layer(fits):
+    assert fits["layer from zero"].record.coefficients["x"] == pytest.approx(2.035173, abs=2e-6)
+    converged = fits["layer converged"].record
+    assert converged.coefficients["x"] == pytest.approx(2.042466, abs=5e-6)
+    assert converged.losses[-1] == pytest.approx(0.0791844, abs=1e-7)
+
+
+def test_the_mlps_published_losses(fits):
+    record = fits["mlp"].record
+    assert (len(record.losses), record.rows, record.mode) == (5000, 10_000, "fused")
+    assert {step: record.losses[step] for step in MLP_LOSSES} == pytest.approx(MLP_LOSSES, rel=1e-4)
+
+
+def test_the_forecast(fits):
+    record = fits["lstm"].record
+    assert 35 <= record.metrics["test_rmse"] <= 43
+    assert record.baselines == pytest.approx({"last value": 48.0, "last season": 41.9}, abs=0.05)
+
+
+def test_whole_recipes_were_compared(fits):
+    assert all(fit.record.check.recipe_error <= 1e-4 for fit in fits.values() if fit.record.losses)
+
+
+def test_a_year_long_window_on_logarithms_halves_the_error():
+    trained = tribench.train("lstm", framework="numpy", set=["log=true", "window=12", "epochs=200"])
+    assert 16 <= trained.cells[0].metrics["test_rmse"] <= 20
+
+
+def test_coefficients_are_in_the_datas_own_units():
+    options = {"dataset": "phone-demand", "framework": "numpy", "dtype": "float64"}
+    descent, exact = (tribench.train(t, **options) for t in ("linear-regression", "least-squares"))
+    assert descent.cells[0].coefficients == pytest.approx(exact.cells[0].coefficients, rel=1e-8)
+
+
+def test_train_saves_pictures_weights_and_predictions_and_never_over_earlier_ones(cli):
+    command = "train lstm --framework numpy --set epochs=3 --save out --json"
+    (cell,) = cli(command).cells
+    assert {path.name.rpartition("-")[2] for path in Path("out").iterdir()} == {
+        "loss.png",
+        "forecast.png",
+        "weights.npz",
+        "predictions.csv",
+    }
+    test = pd.read_csv(next(Path("out").glob("*.csv"))).query("split == 'test'")
+    rmse = np.sqrt(np.mean((test.actual - test.predicted) ** 2))
+    assert len(test) == 48 and rmse == pytest.approx(cell["metrics"]["test_rmse"])
+    assert np.load(next(Path("out").glob("*.npz")))["lstm0.recurrent"].shape == (64, 256)
+    assert cli(command).status == 2
+
+
+def test_a_mistake_after_the_checked_steps_fails_the_whole_recipe(edited):
+    late = """
+class SGD(SGD):
+    steps = 0
+
+    def update(self, gradient):
+        self.steps += 1
+        return super().update(gradient) * (self.steps < 60)
+"""
+    trained = tribench.train(
+        "linear-layer", framework="numpy", impl=edited("linear-layer", "numpy", added=late)
+    )
+    assert [cell.verdict for cell in trained.cells] == ["agrees", "disagrees"]
+    assert "whole recipe" in trained.cells[1].reason

@@ -1,0 +1,200 @@
+"""A worker's trouble costs its own cell, and no process outlives the harness."""
+
+import signal
+import subprocess
+import sys
+import time
+import venv
+from pathlib import Path
+
+import psutil
+import pytest
+
+import tribench
+from tribench.planning import cells
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+TROUBLE = """
+import os, signal, time
+_gradients, _calls = gradients, 0
+
+def gradients(weights, x, y, settings):
+    global _calls
+    _calls += 1
+    if settings["seed"] == 1 and _calls > {after}:
+        {trouble}
+    return _gradients(weights, x, y, settings)
+"""
+
+
+@posix
+@pytest.mark.parametrize(
+    ("trouble", "after", "cause"),
+    [
+        ("os.kill(os.getpid(), signal.SIGSEGV)", 0, "SIGSEGV"),
+        ("os.kill(os.getpid(), signal.SIGKILL)", 500, "out of memory"),
+        ("bytearray(2**60)", 0, "out of memory"),
+        ("os._exit(3)", 0, "status 3"),
+        ("time.sleep(100)", 0, "hung"),
+    ],
+)
+def test_trouble_costs_one_cell(edited, trouble, after, cause):
+    path = edited("linear-layer", "numpy", added=TROUBLE.format(trouble=trouble, after=after))
+    options = {"set": {"seed": [1, 2]}, "quick": True, "worker_timeout": 4}
+    results = tribench.run(framework="numpy", impl=path, **options)
+    assert [cell.verdict for cell in results.cells] == ["agrees", "error", "agrees", "agrees"]
+    assert cause in results.cells[1].reason and results.cells[1].step_seconds is None
+    assert not psutil.Process().children(recursive=True)
+
+
+@posix
+@pytest.mark.needs("jax")
+def test_cells_that_shared_a_crashed_worker_start_again(edited):
+    crash = """
+import os, jax
+
+def train_step(model, optimizer, x, y, step=train_step):
+    if isinstance(x, jax.core.Tracer):
+        os.abort()
+    return step(model, optimizer, x, y)
+"""
+    path = edited("linear-layer", "jax", added=crash)
+    options = {"mode": ["eager", "compiled"], "quick": True, "device": "cpu"}
+    eager, compiled, _ = tribench.run(framework="numpy", impl=path, **options).cells
+    assert "SIGABRT" in compiled.reason and len(eager.rounds[0].samples) >= 3
+
+
+@posix
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_no_process_is_left_behind(edited, stop):
+    hang = """
+import pathlib, subprocess, sys, time
+subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
+pathlib.Path("started").touch()
+time.sleep(100)
+"""
+    path = edited("linear-layer", "numpy", added=hang)
+    command = [sys.executable, "-m", "tribench", "check", "--framework", "numpy", "--impl", path]
+    harness = psutil.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not Path("started").exists():
+        assert harness.poll() is None
+        time.sleep(0.05)
+    family = harness.children(recursive=True)
+    harness.send_signal(getattr(signal, stop))
+    assert "Traceback" not in harness.communicate()[1]
+    _, left = psutil.wait_procs(family, timeout=3)
+    assert len(family) == 3 and not [p for p in left if p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_chatter_goes_to_the_log(edited, capfd):
+    noisy = edited("linear-layer", "numpy", added="import os; os.write(1, b'hello'); print('you')")
+    assert tribench.check(framework="numpy", impl=noisy, out="r.json", progress=False).ok
+    assert capfd.readouterr() == ("", "")
+    assert "helloyou" in Path("r.json.log").read_text()
+
+
+@pytest.fixture(scope="module")
+def numpy_only(tmp_path_factory):
+    """An environment with neither tribench nor any framework."""
+    folder = tmp_path_factory.mktemp("environment")
+    venv.create(folder, symlinks=True)
+    packages = next(folder.rglob("site-packages"))
+    for path in Path(psutil.__file__).parents[1].glob("numpy*"):
+        (packages / path.name).symlink_to(path)
+    return folder
+
+
+@posix
+def test_a_missing_framework_is_skipped_with_its_install_command(cli, numpy_only):
+    command = f"check linear-layer --framework jax --python jax={numpy_only} --json"
+    ran = cli(command, "--framework", "numpy")
+    assert ran.status == 0 and ran.cells[0]["verdict"] == "skipped"
+    assert "pip install jax flax optax" in ran.cells[0]["reason"]
+    assert cli(command).status == 1  # nothing ran
+
+
+@posix
+def test_two_environments_of_one_framework_take_turns(numpy_only):
+    pythons = [f"numpy={numpy_only}", f"numpy={sys.executable}"]
+    results = tribench.run("linear-layer", framework="numpy", python=pythons, quick=True)
+    assert results.ok and [cell.label for cell in results.cells] == ["numpy#1", "numpy#2"]
+    assert any(cell.ratio_to_fastest for cell in results.cells)
+
+
+@pytest.mark.needs("torch")
+def test_without_a_compiler_only_the_compiled_cells_are_skipped(monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    results = tribench.check("linear-layer", framework="torch", dtype="float32", device="cpu")
+    assert [cell.verdict for cell in results.cells] == ["agrees", "skipped", "skipped"]
+    assert "C++ compiler" in results.cells[1].reason
+    assert tribench.train("linear-layer", framework="torch", device="cpu").cells[0].mode == "eager"
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"),
+    [
+        pytest.param("torch", "TORCHDYNAMO_DISABLE", marks=pytest.mark.needs("torch")),
+        pytest.param("jax", "JAX_DISABLE_JIT", marks=pytest.mark.needs("jax")),
+    ],
+)
+def test_a_silent_fall_back_to_eager_is_an_error(monkeypatch, name, variable):
+    monkeypatch.setenv(variable, "1")
+    results = tribench.check("linear-layer", framework=name, mode="compiled", dtype="float32")
+    assert {cell.verdict for cell in results.cells} == {"error"}
+
+
+@pytest.mark.needs("torch")
+def test_a_graph_break_is_an_error(edited):
+    path = edited("linear-layer", "torch", "x @ self.w", "x @ self.w if x.max() > 0 else x")
+    options = {"mode": ["eager", "compiled"], "dtype": "float32", "device": "cpu"}
+    eager, compiled, _ = tribench.check(framework="numpy", impl=path, **options).cells
+    assert (eager.verdict, compiled.verdict) == ("agrees", "error")
+
+
+@pytest.mark.needs("jax")
+def test_compiling_inside_the_clock_is_an_error(edited):
+    path = edited("linear-layer", "jax", "x @ self.w", "nnx.jit(lambda x: x + 0)(x) @ self.w")
+    cell = tribench.run(framework="numpy", impl=path, mode="eager", quick=True).cells[0]
+    assert cell.verdict == "error" and "inside the clock" in cell.reason
+
+
+@pytest.mark.needs("tensorflow")
+def test_xla_compiling_again_for_each_step_is_an_error(edited):
+    per_value = """
+def take_batch(x, y, batches, step):
+    rows = batches[step % batches.shape[0]]
+    return tf.gather(x, rows), tf.gather(y, rows)
+"""
+    path = edited("linear-layer", "tensorflow", added=per_value)
+    options = {"mode": ["compiled", "fused"], "set": "batch_size=7", "device": "cpu"}
+    cells = tribench.run(framework="tensorflow", impl=path, quick=True, **options).cells
+    assert [cell.verdict for cell in cells[:3]] == ["agrees", "agrees", "error"]
+    assert "inside the clock" in cells[2].reason
+
+
+@pytest.mark.needs("tensorflow")
+def test_keras_runs_on_tensorflow_whatever_the_user_has_set(monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "jax")
+    assert tribench.check("linear-layer", framework="tensorflow", mode="eager", dtype="float32").ok
+
+
+@pytest.mark.skipif(cells.has_gpu_driver(), reason="needs a machine without a GPU")
+def test_an_absent_gpu_is_an_error_even_where_there_is_a_driver(cli, monkeypatch, framework):
+    command = f"check linear-layer --framework {framework} --mode eager --dtype float32"
+    assert cli(command, "--device", "gpu").status == 2
+    monkeypatch.setattr(cells, "has_gpu_driver", lambda: True)
+    ran = cli(command, "--device", "gpu")
+    assert ran.status == 2 and "sees no GPU" in ran.err
+
+
+def test_every_worker_gets_the_thread_count(edited):
+    path = edited(
+        "linear-layer", "numpy", added="import os; assert os.getenv('OMP_NUM_THREADS') == '3'"
+    )
+    results = tribench.check(framework="numpy", impl=path, threads=3, dtype="float32")
+    assert results.ok and {cell.threads for cell in results.cells} == {3}
