@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: benchmark test lint
+.PHONY: benchmark test notebooks lint report
 
 benchmark: $(INSTALLED)
 	$(BIN)/pytest --benchmark $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest $(ARGS)
+
+notebooks: $(INSTALLED)
+	$(BIN)/pytest -m notebooks
+
+report: $(INSTALLED)
+	$(BIN)/python benchmarks/studies/publish.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -12,8 +12,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import tribench
-from tribench.frameworks import write_implementation
 from tribench.results.records import CellResult
+from tribench.user_code import write_implementation
 
 SLOWDOWN = '''
 

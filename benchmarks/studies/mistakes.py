@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tribench
-from tribench.frameworks import write_implementation
 from tribench.results.records import CellResult
+from tribench.user_code import write_implementation
 
 ADDED = "\n\n\ndef loss("  # a new definition goes in before this one
 

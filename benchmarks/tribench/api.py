@@ -1,26 +1,44 @@
 """The Python API. Keywords are the command line's options: see docs/commands.md."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tribench.errors import InputError
+from tribench.agreement.reference import Reference, in_float64
+from tribench.errors import InputError, require_choice
 from tribench.harness.cluster import run_on_cluster
 from tribench.harness.execute import Outcome, execute
 from tribench.harness.training import Fit
+from tribench.interface import Array
 from tribench.options import Options
 from tribench.planning.cells import plan
+from tribench.planning.specs import specs
 from tribench.reports.comparison import Comparison, compare_results
+from tribench.reports.wording import file_name
 from tribench.results.records import Results
 from tribench.results.storage import load
+from tribench.shipped_code import listing as show
+from tribench.tasks import tasks
+from tribench.tasks.definition import Problem
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
-__all__ = ["InputError", "Results", "Trained", "check", "compare", "load", "run", "train"]
+__all__ = [
+    "InputError",
+    "Results",
+    "Trained",
+    "check",
+    "compare",
+    "load",
+    "run",
+    "show",
+    "train",
+    "workload",
+]
 
 
 @dataclass
@@ -32,14 +50,26 @@ class Trained(Results):
     def pictures(self) -> dict[str, "Figure"]:
         from tribench.reports.pictures import training_pictures  # Matplotlib is slow to import
 
-        groups: dict[str, list[Fit]] = {}
+        return training_pictures(self)
+
+    def predict(self, new: Any = None) -> "pd.DataFrame":
+        """Predictions in the data's own units: a column for each cell, from the weights it learned.
+
+        `new` is rows of features, as a DataFrame or an array. For a series it is the values that
+        follow its end, perhaps none; there is a forecast after the end, and after each of them.
+        Without `new`, the predictions are those for the workload's own rows.
+        """
+        import pandas as pd
+
+        columns, several = {}, len({fit.record.label for fit in self.fits}) < len(self.fits)
         for fit in self.fits:
-            groups.setdefault(f"{fit.record.workload} {fit.record.dtype}", []).append(fit)
-        return {
-            _file_name(f"{workload} {name}"): picture
-            for workload, fits in groups.items()
-            for name, picture in training_pictures(fits).items()
-        }
+            values = fit.predictions if new is None else _predict(fit, new)
+            index = fit.problem.rows if new is None else None
+            for i in range(values.shape[1]):
+                name = fit.record.name if several else fit.record.label
+                name += f" {i + 1}" * (values.shape[1] > 1)
+                columns[name] = pd.Series(values[:, i], index).sort_index()
+        return pd.DataFrame(columns)
 
     def save_fits(self, folder: Path) -> list[Path]:
         """Each cell's weights as .npz, and its predictions in the data's units as .csv."""
@@ -47,33 +77,42 @@ class Trained(Results):
 
         written = []
         for fit in self.fits:
-            stem, problem = _file_name(fit.record.name), fit.problem
+            stem, problem = file_name(fit.record.name), fit.problem
             written += [folder / f"{stem}-weights.npz", folder / f"{stem}-predictions.csv"]
             np.savez(written[-2], allow_pickle=False, **fit.weights)
-            training = np.arange(len(fit.after)) < len(problem.workload.x)
+            training = np.arange(len(fit.predictions)) < len(problem.workload.x)
             columns = {"row": problem.rows, "split": np.where(training, "train", "test")}
             for i in range(outputs := problem.workload.outputs):
                 suffix = str(i + 1) if outputs > 1 else ""
                 columns[f"actual{suffix}"] = problem.targets[:, i]
-                columns[f"predicted{suffix}"] = fit.after[:, i]
+                columns[f"predicted{suffix}"] = fit.predictions[:, i]
             pd.DataFrame(columns).to_csv(written[-1], index=False)
         return written
 
 
-def run(*tasks: str, progress: bool = True, **options: Any) -> Results:
+def run(*names: str, progress: bool = True, **options: Any) -> Results:
     """Check each cell, then time those that agree."""
-    return perform(Options.from_python(command="run", tasks=tasks, **options), progress).results
+    return perform(Options.from_python(command="run", tasks=names, **options), progress).results
 
 
-def check(*tasks: str, progress: bool = True, **options: Any) -> Results:
+def check(*names: str, progress: bool = True, **options: Any) -> Results:
     """Agreement alone, in float32 and float64 unless `dtype` says which."""
-    return perform(Options.from_python(command="check", tasks=tasks, **options), progress).results
+    return perform(Options.from_python(command="check", tasks=names, **options), progress).results
 
 
 def train(task: str, progress: bool = True, **options: Any) -> Trained:
     """The whole recipe: losses, metrics, weights and pictures."""
     outcome = perform(Options.from_python(command="train", tasks=task, **options), progress)
     return Trained(**vars(outcome.results), fits=outcome.fits)
+
+
+def workload(task: str, **options: Any) -> Problem:
+    """A task's data: `.table` in its own units, `.trend`, and `.workload` as the models get it."""
+    require_choice("task", task, tasks())
+    found = specs(Options.from_python(**options), [task])
+    if len(found) != 1:
+        raise InputError(f"these options describe {len(found)} workloads; choose one")
+    return found[0].build()
 
 
 def compare(
@@ -90,5 +129,17 @@ def perform(options: Options, progress: bool = True) -> Outcome:
     return execute(options, plan(options), progress)
 
 
-def _file_name(name: str) -> str:
-    return re.sub(r"[^\w.=#]+", "-", name)
+def _predict(fit: Fit, new: Any) -> Array:
+    """By the reference's forward pass, with which the cell's own was proven to agree."""
+    from tribench_datasets.own import DataError, as_features
+
+    problem, reference = fit.problem, Reference(fit.problem.workload)
+    try:
+        series = problem.trend is not None
+        raw = np.asarray(new, float).ravel() if series else as_features(new, problem.table)
+    except DataError as error:
+        raise InputError(str(error)) from None
+    inputs, to_units = problem.encode(raw)
+    if problem.workload.closed_form:
+        return to_units(inputs @ fit.weights["coefficients"])
+    return to_units(reference.task.predict(in_float64(fit.weights), inputs, reference.settings))

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from tribench import __version__
-from tribench.errors import InputError, require_choice
+from tribench.errors import InputError
 from tribench.options import Options
 
 RUNS = Path("tribench-runs")
@@ -64,6 +65,16 @@ def _parser() -> Parser:
         if name == "train":
             add("--save", metavar="FOLDER", help="put the pictures, weights and predictions here")
 
+    add = command("report", _report, "tables, plots or a web page from results files")
+    add("files", metavar="FILE", nargs="+", type=Path)
+    add("--format", help="md, latex, csv or html; or svg, pdf or png for a folder of plots")
+    add("--out", type=Path, metavar="PATH", help="its suffix gives the format (default: print)")
+    add("--overwrite", action="store_true", help="replace what is there")
+
+    add = command("show", _show, "a task's implementations side by side")
+    add("task")
+    add("--framework", action="append", default=[], metavar="NAME", help="numpy is the reference")
+
     add = command("compare", _compare, "what got faster or slower between two results files")
     add("old")
     add("new")
@@ -73,6 +84,7 @@ def _parser() -> Parser:
     add("task")
     add("framework")
     add("file", type=Path)
+    add("--exercise", action="store_true", help="leave the parts that matter blank")
 
     add = command("info", _info, "tasks, settings, datasets, frameworks and devices")
     add("--python", action="append", default=[], metavar="FRAMEWORK=PATH")
@@ -139,19 +151,33 @@ def _compare(parsed: argparse.Namespace) -> int:
     return 0 if comparison.ok else 1
 
 
-def _new(parsed: argparse.Namespace) -> int:
-    from tribench.frameworks import write_implementation
-    from tribench.tasks import tasks
+def _report(parsed: argparse.Namespace) -> int:
+    from tribench.reports.publish import publish
 
-    require_choice("task", parsed.task, tasks())
-    write_implementation(parsed.task, parsed.framework, parsed.file)
-    check = Options("check", (parsed.task,), framework=(parsed.framework,)).as_command()
-    print(f"Wrote {parsed.file}. Edit it, then: {check} --impl {parsed.file}")
+    for path in publish(parsed.files, parsed.format, parsed.out, parsed.overwrite):
+        print(f"Saved {path}", file=sys.stderr)
+    return 0
+
+
+def _show(parsed: argparse.Namespace) -> int:
+    from tribench.shipped_code import listing
+
+    _print([listing(parsed.task, parsed.framework)])
+    return 0
+
+
+def _new(parsed: argparse.Namespace) -> int:
+    from tribench.user_code import write_implementation
+
+    write_implementation(parsed.task, parsed.framework, parsed.file, parsed.exercise)
+    beside = [] if parsed.exercise else ["--framework", parsed.framework]
+    check = shlex.join(["tribench", "check", parsed.task, *beside, "--impl", str(parsed.file)])
+    print(f"Wrote {parsed.file}. Edit it, then run: {check}")
     return 0
 
 
 def _info(parsed: argparse.Namespace) -> int:
-    from tribench.reports.info import info
+    from tribench.info import info
 
     _print(info(tuple(parsed.python)))
     return 0

@@ -40,6 +40,19 @@ class Options:
     size: Words = _flag((), "small (the default) or large")
     set: Words = _flag((), "change a setting; KEY=A,B,C sweeps it", metavar="KEY=VALUE")
     dataset: Words = _flag((), "shipped data; `tribench info` lists it", metavar="NAME")
+    data: Any = _flag(
+        None, "your own table or series: CSV or the like, xlsx, Parquet", metavar="FILE"
+    )
+    target: str | None = _flag(None, "its column to predict, by name or number", metavar="COLUMN")
+    features: Words = _flag((), "its columns to predict from (default: all fit)", metavar="A,B")
+    missing: Words = _flag(
+        (), "a value that stands for a missing one, such as -200", metavar="VALUE"
+    )
+    separator: str | None = _flag(None, "between its columns: a character, tab or space")
+    decimal: str | None = _flag(None, "its decimal mark: point or comma")
+    header: int | None = _flag(None, "the line of its names; 0 for none", type=int, metavar="LINE")
+    dates: str | None = _flag(None, "day-first or month-first")
+    sheet: str | None = _flag(None, "of a workbook")
     impl: Words = _flag((), "add an implementation made with `tribench new`", metavar="FILE")
     tf32: bool = _flag(False, "let a GPU multiply float32 in TF32, in every framework alike")
     threads: int | None = _flag(None, "for each framework (default: all cores)", type=int)
@@ -76,6 +89,11 @@ class Options:
             raise InputError("--quick is one round; leave out either it or --repeats")
         if self.resume and (self.out is None or self.overwrite):
             raise InputError("--resume needs the unfinished file as --out FILE, and no --overwrite")
+        for name in ("target", "features", "missing", "separator", "decimal", "dates", "sheet"):
+            if getattr(self, name) and self.data is None:
+                raise InputError(f"{_spelled(name)} describes a file, so it needs --data FILE")
+        if self.data is not None and self.dataset:
+            raise InputError("--data and --dataset both choose the data; leave one out")
         if self.cluster_set and not self.cluster:
             raise InputError("--cluster-set needs --cluster slurm")
 
@@ -104,11 +122,11 @@ class Options:
             require_choice("option", name, defaults)
             if value is None:
                 continue
-            if isinstance(value, Mapping):
+            if isinstance(value, Mapping) and name != "data":
                 value = [f"{key}={','.join(_words(each))}" for key, each in value.items()]
             if defaults[name] == ():
                 value = _words(value)
-            values[name] = str(value) if isinstance(value, Path) else value
+            values[name] = str(value) if isinstance(value, Path) or name == "target" else value
         return cls(**values)
 
     def as_command(self) -> str:
@@ -118,13 +136,16 @@ class Options:
             value = getattr(self, option.name)
             if option.name in ("out", "overwrite", "resume", "cluster_set") or not option.metadata:
                 continue
+            if option.name == "data" and not isinstance(value, str | None):
+                value = "FILE"  # it was a table in memory
             if value is True:
                 words.append(_spelled(option.name))
             elif value != option.default:
                 for word in _words(value):
                     if option.name == "python":
                         word = word.partition("=")[0] + "=PATH"
-                    words += [_spelled(option.name), Path(word).name]
+                    name = Path(word).name if option.name in ("impl", "data") else word
+                    words += [_spelled(option.name), name]
         return shlex.join(words)
 
 
@@ -133,6 +154,11 @@ def pair(flag: str, text: str) -> tuple[str, str]:
     if not (key and equals and value):
         raise InputError(f"{flag} takes KEY=VALUE, not {text!r}")
     return key.strip(), value.strip()
+
+
+def written(value: Any) -> str:
+    """A value as `--set` takes it."""
+    return "x".join(map(str, value)) if isinstance(value, list) else str(value).lower()
 
 
 def _spelled(name: str) -> str:

@@ -17,6 +17,7 @@ class Table:
     target: str
     needs_scaling: bool = True
     season: int | None = None  # rows in one cycle of a series
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of one-hot columns
     certified: NDArray[Any] | None = None  # published least-squares coefficients
 
 
@@ -31,4 +32,5 @@ class Dataset:
     features: int
     takes: tuple[str, ...] = ()
     is_series: bool = False
+    is_users: bool = False  # then the summary says what was read, used and left out
     model: Mapping[str, Any] = field(default_factory=dict)  # settings that belong with this data

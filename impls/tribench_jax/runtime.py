@@ -33,7 +33,8 @@ def warm_compiler() -> None:
 
 
 def compilations() -> int:
-    return 0 if jax.config.jax_disable_jit else _compilations  # single operations do not count
+    disabled = jax.config.values["jax_disable_jit"]  # then only single operations are compiled
+    return 0 if disabled else _compilations
 
 
 def wait(tensors: Sequence[jax.Array]) -> None:

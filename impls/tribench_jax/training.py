@@ -45,7 +45,7 @@ class Trainer:
         self.state: State = self.first
         self.history: list[tuple[Array, int]] = []  # losses, and how many of them count
         self.compiled_step = jax.jit(self.pure_step, donate_argnums=0)
-        self.compiled_loop = jax.jit(self.pure_loop, donate_argnums=0)
+        self.compiled_loop = jax.jit(self.fused_loop, donate_argnums=0)
 
     def default_step(self, model: Any, optimizer: nnx.Optimizer, x: Array, y: Array) -> Array:
         loss, gradients = nnx.value_and_grad(lambda model: self.task.loss(model(x), y))(model)
@@ -64,7 +64,7 @@ class Trainer:
         loss = self.step(*objects, data)
         return jax.tree.leaves(nnx.state(objects)), loss
 
-    def pure_loop(self, state: State, data: Data, steps: Array) -> tuple[State, Array]:
+    def fused_loop(self, state: State, data: Data, steps: Array) -> tuple[State, Array]:
         def body(i: Array, carried: tuple[State, Array]) -> tuple[State, Array]:
             state, loss = self.pure_step(carried[0], data)
             return state, carried[1].at[i].set(loss)

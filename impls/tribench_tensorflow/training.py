@@ -40,7 +40,7 @@ class Trainer:
         self.state = [self.count, *self.model.variables, *getattr(self.optimizer, "variables", [])]
         self.first = [variable.numpy() for variable in self.state]
         self.history: list[tuple[Tensor, int]] = []  # losses, and how many of them count
-        self.run = self.fused() if mode == "fused" else self.python_loop(mode == "compiled")
+        self.run = self.fused_loop() if mode == "fused" else self.python_loop(mode == "compiled")
 
     def default_step(
         self, model: keras.Layer, optimizer: keras.Optimizer, x: Tensor, y: Tensor
@@ -62,7 +62,7 @@ class Trainer:
         step = compile_whole(self.step) if compiled else self.step
         return lambda steps: [(step(), 1) for _ in range(steps)]
 
-    def fused(self) -> Callable[[int], list[tuple[Tensor, int]]]:
+    def fused_loop(self) -> Callable[[int], list[tuple[Tensor, int]]]:
         @compile_whole
         def run(steps: Tensor) -> Tensor:
             i, losses = tf.constant(0), tf.zeros(CHUNK, self.x.dtype)

@@ -24,7 +24,7 @@ def python_loop(step: PureStep) -> Loop:
     return lambda steps: [run(step.state, step.data) for _ in range(steps)]
 
 
-def compiled_loop(step: PureStep, unroll: int) -> Loop:
+def fused_loop(step: PureStep, unroll: int) -> Loop:
     """With several steps to a turn, those past the last are computed and thrown away."""
 
     @compile_whole

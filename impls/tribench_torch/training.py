@@ -69,7 +69,7 @@ class Trainer:
             return loops.python_loop(step)
         if runtime.device.type == "cuda":
             return loops.cuda_graph_loop(step)
-        return loops.compiled_loop(step, self.kernels.unroll)
+        return loops.fused_loop(step, self.kernels.unroll)
 
     def state(self) -> list[Tensor]:
         """All that a step may change."""

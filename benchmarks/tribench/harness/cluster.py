@@ -93,6 +93,8 @@ def _gather(results: Results, parts: list[Path], path: Path) -> None:
     results.warnings = [warning for each in found for warning in each.warnings]
     for each in found:
         results.sources |= each.sources
+        results.lessons |= each.lessons
+        results.readings = list(dict.fromkeys(results.readings + each.readings))
         for key, flops in each.peak_flops.items():
             results.peak_flops[key] = max(results.peak_flops.get(key, 0.0), flops)
         results.environment.machines |= each.environment.machines

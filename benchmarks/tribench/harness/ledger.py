@@ -8,10 +8,20 @@ from tribench import __version__
 from tribench.agreement.findings import Finding
 from tribench.errors import InputError
 from tribench.frameworks import REFERENCE, frameworks, package_folder
+from tribench.interface import Workload
 from tribench.options import Options
 from tribench.planning.cells import Cell
+from tribench.planning.specs import Spec
 from tribench.results import provenance, storage
-from tribench.results.records import FORMAT, CellResult, Check, Environment, Results, Software
+from tribench.results.records import (
+    FORMAT,
+    CellResult,
+    Check,
+    Environment,
+    Lesson,
+    Results,
+    Software,
+)
 from tribench.results.summary import summarise
 from tribench.workers.messages import Started
 
@@ -64,7 +74,9 @@ def _refusal(path: Path | None, what: str) -> InputError:
 
 
 class Ledger:
-    def __init__(self, options: Options, cells: list[Cell], data_hashes: dict[Cell, str]) -> None:
+    def __init__(
+        self, options: Options, cells: list[Cell], workloads: dict[Spec, Workload]
+    ) -> None:
         self.path, self.cells = claim(options), cells
         plan = [f"{cell.name} {cell.process}" for cell in cells]
         self.results = new_results(options, provenance.digest(*plan, str(options.startup)))
@@ -74,7 +86,12 @@ class Ledger:
         if options.resume and self.path:
             self.results = earlier_results(self.path, self.results)
 
-        self.blank = {cell: self._blank(cell, data_hashes[cell]) for cell in cells}
+        hashes = {spec: provenance.data_hash(workload) for spec, workload in workloads.items()}
+        self.blank = {c: self._blank(c, hashes[c.spec], workloads[c.spec]) for c in cells}
+        readings = (spec.dataset.summary for spec in workloads if spec.dataset.is_users)
+        self.results.readings = list(dict.fromkeys(readings))
+        for task in (spec.task for spec in workloads):
+            self.results.lessons[task.name] = Lesson(task.summary, [*task.maths], [*task.notes])
         earlier = {record.name: record for record in self.results.cells}
         self.records = {cell: earlier[cell.name] for cell in cells if cell.name in earlier}
         for cell, record in self.records.items():
@@ -119,7 +136,7 @@ class Ledger:
         if self.path:
             storage.save(self.results, self.path)
 
-    def _blank(self, cell: Cell, data_hash: str) -> CellResult:
+    def _blank(self, cell: Cell, data_hash: str, workload: Workload) -> CellResult:
         spec, entrant, process = cell.spec, cell.entrant, cell.process
         framework, sources = entrant.framework, self.results.sources
         for folder in (framework.folder, frameworks()[REFERENCE].folder):
@@ -154,6 +171,6 @@ class Ledger:
             source=source,
             code_hash=provenance.digest(provenance.folder_hash(framework.folder), sources[source]),
             data_hash=data_hash,
-            recipe_steps=spec.steps,
-            step_flops=spec.cost.flops_per_row * spec.batch_rows,
+            recipe_steps=workload.steps,
+            step_flops=spec.cost.flops_per_row * workload.batch_size,
         )

@@ -11,7 +11,7 @@ class Progress:
     """It redraws only when told to: a thread of its own would run beside the samples."""
 
     def __init__(self, visible: bool) -> None:
-        self.console = Console(stderr=True, quiet=not visible)
+        self.console = Console(stderr=True, quiet=not visible, emoji=False, highlight=False)
         self.bar = progress.Progress(
             progress.BarColumn(bar_width=12),
             progress.TaskProgressColumn(),
@@ -35,6 +35,9 @@ class Progress:
 
     def expect(self, total: int) -> None:
         self.bar.update(self.task, total=total)
+
+    def say(self, line: str) -> None:
+        self.console.print(line, markup=False, soft_wrap=True)
 
     def show(self, activity: str) -> None:
         self.bar.update(self.task, description=activity, refresh=True)

@@ -15,7 +15,6 @@ from tribench.interface import Array
 from tribench.options import Options
 from tribench.planning.cells import Cell
 from tribench.planning.specs import Spec
-from tribench.results.provenance import data_hash
 from tribench.shapes import peer_steps
 from tribench.timing.quiet import wait_until_quiet
 from tribench.workers.messages import CellFailure
@@ -48,8 +47,9 @@ class Session:
             self.groups.setdefault(cell.spec, []).append(cell)
         self.problems = {spec: spec.build() for spec in self.groups}
         self.judges = {s: Judge(p.workload, s.checked_steps) for s, p in self.problems.items()}
-        hashes = {spec: data_hash(problem.workload) for spec, problem in self.problems.items()}
-        self.ledger = Ledger(options, cells, {cell: hashes[cell.spec] for cell in cells})
+        self.ledger = Ledger(options, cells, {s: p.workload for s, p in self.problems.items()})
+        for reading in self.ledger.results.readings:
+            progress.say(reading)
         self.log: IO[bytes]
 
     def prove(self, pool: Pool, cell: Cell) -> Proven | None:
@@ -74,6 +74,8 @@ class Session:
             self.ledger.save()
 
     def _prove(self, pool: Pool, cell: Cell) -> Proven | None:
+        if cell.entrant.user and cell.entrant.user.open_blank:
+            raise CellFailure("error", cell.entrant.user.open_blank)
         worker, started = pool.worker(cell)
         self.ledger.note_software(cell, started)
         if cell.mode != "eager" and self.options.command == "run" and not self.options.startup:

@@ -8,9 +8,11 @@ import numpy as np
 from tribench.harness.session import Proven, Session
 from tribench.interface import Array, Weights
 from tribench.planning.cells import Cell
-from tribench.results.records import CellResult
+from tribench.results.records import CellResult, Sample
 from tribench.tasks.definition import Problem
 from tribench.workers.pool import Pool
+
+MOST_DRAWN = 1000
 
 
 @dataclass
@@ -20,8 +22,7 @@ class Fit:
     problem: Problem
     record: CellResult
     weights: Weights
-    before: Array | None  # a closed form has no start
-    after: Array
+    predictions: Array
 
 
 def train(session: Session) -> list[Fit]:
@@ -29,7 +30,9 @@ def train(session: Session) -> list[Fit]:
     for cell in session.cells:
         mode = cell.mode if session.options.mode else None
         choices.setdefault((cell.spec, cell.entrant, cell.process, mode), []).insert(0, cell)
-    session.progress.expect(sum(cells[0].spec.steps for cells in choices.values()))
+    session.progress.expect(
+        sum(session.problems[c[0].spec].workload.steps for c in choices.values())
+    )
 
     fits = []
     with Pool(session.log, session.options.worker_timeout, cache=None) as pool:
@@ -87,4 +90,29 @@ def _train(session: Session, proven: Proven) -> Fit:
     record.baselines = problem.baselines
     if problem.coefficients:
         record.coefficients = dict(problem.coefficients(weights))
-    return Fit(problem, record, weights, before, after)
+    shown, session.ledger.results.samples[record.workload] = _sample(problem)
+    record.before = [] if before is None else before[shown, 0].tolist()
+    record.after = after[shown, 0].tolist()
+    return Fit(problem, record, weights, after)
+
+
+def _sample(problem: Problem) -> tuple[Array, Sample]:
+    """Rows to draw: spread over a table, and in a series those around the start of the test."""
+    table, workload, count = problem.table, problem.workload, len(problem.targets)
+    shown, first_test = np.arange(0, count, -(-count // MOST_DRAWN)), None
+    if problem.trend is not None:
+        start = max(len(workload.x) - MOST_DRAWN // 2, 0)
+        shown, first_test = (
+            np.arange(start, min(start + MOST_DRAWN, count)),
+            len(workload.x) - start,
+        )
+    rows, single = problem.rows[shown], len(table.features) == 1
+    return shown, Sample(
+        target=table.target,
+        y=problem.targets[shown, 0].tolist(),
+        feature=table.features[0] if single else None,
+        x=table.x[rows, 0].tolist() if single else [],
+        trend=[] if problem.trend is None else problem.trend[rows].tolist(),
+        first_test=first_test,
+        steps_per_epoch=round(len(workload.x) / workload.batch_size),
+    )

@@ -15,16 +15,15 @@ from tribench.errors import InputError, require_choice
 from tribench.frameworks import (
     REFERENCE,
     Framework,
-    UserImplementation,
     frameworks,
     peers,
-    read_implementation,
 )
 from tribench.interface import Peer, Process
 from tribench.options import MODES, Options, pair
 from tribench.planning.specs import Spec, specs
 from tribench.results.records import PEER, SHIPPED
 from tribench.tasks import tasks
+from tribench.user_code import UserImplementation, read_implementation
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,9 @@ def plan(options: Options) -> list[Cell]:
     """Cheap: no framework is imported and no data is made."""
     users = _user_implementations(options)
     everyone = entrants(options, users)
+    if options.command == "check" and len(users) == 1 and users[0].is_exercise:
+        everyone = [entrant for entrant in everyone if entrant.user]
+        options = _for_grading(options, users[0])
     devices = dict.fromkeys(options.device or (["cpu", "gpu"] if has_gpu_driver() else ["cpu"]))
     if "gpu" in devices and not has_gpu_driver():
         raise InputError("--device gpu: this machine has no NVIDIA GPU driver")
@@ -72,7 +74,7 @@ def plan(options: Options) -> list[Cell]:
         raise InputError("--tf32 applies to a GPU, and none is selected")
 
     cells = []
-    for spec, device, entrant in product(workload_specs(options), devices, everyone):
+    for spec, device, entrant in product(_workload_specs(options, users), devices, everyone):
         name, user = spec.task.name, entrant.user
         if user.task != name if user else not entrant.framework.task_file(name).exists():
             continue
@@ -84,8 +86,21 @@ def plan(options: Options) -> list[Cell]:
     return cells
 
 
-def workload_specs(options: Options) -> list[Spec]:
-    users = _user_implementations(options)
+def _for_grading(options: Options, exercise: UserImplementation) -> Options:
+    """A student wants the answer at once: one mode, one dtype, nothing to compile."""
+    require_choice("task", exercise.task, tasks())
+    task = tasks()[exercise.task]
+    keys = {pair("--set", text)[0] for text in options.set}
+    settings = [text for text in task.exercise_settings if pair("--set", text)[0] not in keys]
+    return replace(
+        options,
+        mode=options.mode or ("eager",),
+        dtype=options.dtype or (task.dtype,),
+        set=(*options.set, *settings),
+    )
+
+
+def _workload_specs(options: Options, users: list[UserImplementation]) -> list[Spec]:
     names = list(dict.fromkeys(options.tasks or [user.task for user in users] or tasks()))
     for name in names:
         require_choice("task", name, tasks())

@@ -7,11 +7,12 @@ from math import prod
 from typing import Any
 
 from tribench.errors import InputError, require_choice
-from tribench.options import DTYPES, Options, pair
+from tribench.options import DTYPES, Options, pair, written
+from tribench.planning.user_data import UserData
 from tribench.tasks import tasks
 from tribench.tasks.definition import Cost, Preset, Problem, Task
 from tribench.tasks.recipe import batch_rows, recipe_steps
-from tribench.tasks.settings import SHAPE, Setting, written
+from tribench.tasks.settings import SHAPE, Setting
 from tribench_datasets import DATASETS, Dataset
 
 MOST_WORKLOADS = 1000
@@ -101,8 +102,12 @@ def default_settings(task: Task, preset: Preset, dataset: Dataset) -> dict[str, 
 def _bases(options: Options, task_names: list[str]) -> Iterator[tuple[Task, str, Dataset]]:
     for name in options.dataset:
         require_choice("dataset", name, DATASETS)
+    own = UserData(options) if options.data is not None else None
     for name, size in product(task_names, dict.fromkeys(options.size or ["small"])):
         task = tasks()[name]
+        if own:
+            yield task, size, own.dataset_for(task, size)
+            continue
         for dataset in dict.fromkeys(options.dataset or [getattr(task, size).dataset]):
             if DATASETS[dataset].is_series or not task.needs_series:
                 yield task, size, DATASETS[dataset]

@@ -2,30 +2,61 @@
 
 from typing import Any
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from tribench.results.records import CellResult
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = {"torch": "#D55E00", "tensorflow": "#F0C030", "jax": "#0072B2", "numpy": "#009E73"}
-OTHER, DATA, QUIET = "#CC79A7", "#333333", "#00000010"
+COLOURS = {"torch": "#D55E00", "tensorflow": "#56B4E9", "jax": "#009E73", "numpy": "#E69F00"}
+OTHER, GRID = "#CC79A7", "#88888830"
+INK = "#000000"  # a web page replaces it with the colour of its text
+MARKERS = {"eager": "o", "compiled": "s", "fused": "D"}
+DASHES = {"eager": ":", "compiled": "--", "fused": "-"}
 
 
-def figure(title: str, panels: int = 1, width: float = 0) -> tuple[Figure, list[Axes]]:
-    picture = Figure(figsize=(width or 2.6 + 3.9 * panels, 4.2), dpi=130, layout="constrained")
-    picture.suptitle(literal(title))
-    row = list(picture.subplots(1, panels, sharey=True, squeeze=False)[0])
-    for axes in row:
+def figure(
+    title: str, size: tuple[float, float], rows: int = 1, columns: int = 1
+) -> tuple[Figure, list[Axes]]:
+    picture = Figure(figsize=size, dpi=130, layout="constrained")
+    picture.suptitle(literal(title), fontsize=11, wrap=True)
+    panels = picture.subplots(rows, columns, sharex=rows > 1, sharey=columns > 1, squeeze=False)
+    for axes in panels.flat:
         axes.spines[["top", "right"]].set_visible(False)
-    return picture, row
+        axes.grid(color=GRID, linewidth=0.6)
+        axes.set_axisbelow(True)
+    return picture, list(panels.flat)
 
 
-def line_style(cell: CellResult) -> dict[str, Any]:
-    shipped = cell.label == cell.framework
-    return {"color": COLOURS.get(cell.framework, OTHER), "linestyle": "-" if shipped else ":"}
+def colour(cell: CellResult) -> str:
+    """A framework's own; a user's file and a second environment are set apart."""
+    own = cell.implementation in ("shipped", "peer") and "#2" not in cell.label
+    return COLOURS.get(cell.framework, OTHER) if own else OTHER
+
+
+def legend(
+    picture: Figure, cells: list[CellResult], names: bool = True, lines: bool = True
+) -> None:
+    """Colours say who, and markers or dashes say in which mode."""
+    who = {cell.label: colour(cell) for cell in cells if names}
+    keys = [Line2D([], [], color=shade, lw=4, label=literal(name)) for name, shade in who.items()]
+    for mode in (mode for mode in MARKERS if any(cell.mode == mode for cell in cells)):
+        how: dict[str, Any] = {"ls": DASHES[mode]} if lines else {"ls": "", "marker": MARKERS[mode]}
+        keys.append(Line2D([], [], color=INK, label=mode, **how))
+    if names:  # a row of names above a row of modes
+        keys = [key for i in range(3) for key in keys[i::3]]
+    picture.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
 
 
 def literal(text: str) -> str:
     """Matplotlib reads $...$ as mathematics, and leaves _names out of a legend."""
-    return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def save(picture: Figure, target: Any, kind: str, **more: Any) -> None:
+    """The same results give the same bytes."""
+    undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+    with matplotlib.rc_context({"svg.hashsalt": picture.get_suptitle(), "svg.fonttype": "none"}):
+        picture.savefig(target, format=kind, metadata=undated.get(kind), **more)

@@ -133,33 +133,13 @@ def _trained(results: Results) -> Iterator[RenderableType]:
     for cells in grouped(results.cells, lambda cell: cell.contest).values():
         table = _table(wording.heading(cells[0]), *(f"{c.label}\n{c.mode}" for c in cells))
         table.add_row("verdict", *map(_verdict, cells))
-        columns = [_training_facts(cell) for cell in cells]
+        columns = [wording.training_facts(cell) for cell in cells]
         for name in dict.fromkeys(name for column in columns for name in column):
             table.add_row(Text(name), *(column.get(name, "") for column in columns))
         yield table
-        baselines = next((cell.baselines for cell in cells if cell.baselines), {})
-        if naive := ", ".join(f"{name} {rmse:.4g}" for name, rmse in baselines.items()):
-            yield Text(f" RMSE of naive predictions: {naive}")
+        if naive := wording.baselines(cells):
+            yield Text(f" {naive}")
         yield Text("")
-
-
-def _training_facts(cell: CellResult, most_coefficients: int = 24) -> dict[str, str]:
-    def digits(value: float | None) -> str:
-        return "not finite" if value is None else f"{value:.7g}"
-
-    if cell.rows is None:
-        return {}
-    facts = {"error, first steps" if cell.losses else "error": wording.error(cell.error)}
-    if cell.losses:
-        whole = cell.check.recipe_error
-        facts["error, whole recipe"] = "too unstable" if whole is None else wording.error(whole)
-        facts["first loss"], facts["last loss"] = digits(cell.losses[0]), digits(cell.losses[-1])
-    facts |= {name.replace("_rmse", " RMSE"): digits(v) for name, v in cell.metrics.items()}
-    coefficients = list((cell.coefficients or {}).items())
-    facts |= {f"  {name}": digits(value) for name, value in coefficients[:most_coefficients]}
-    if coefficients[most_coefficients:]:
-        facts[f"  {len(coefficients) - most_coefficients} more"] = "in --json"
-    return facts
 
 
 def _failures(results: Results) -> Iterator[RenderableType]:
@@ -183,12 +163,9 @@ def _same_failure(cell: CellResult) -> tuple[object, ...]:
 def _footnotes(results: Results) -> Iterator[str]:
     if results.kind == "run":
         yield "* the mode that the framework's own documentation teaches"
-        if results.rounds > 1:
-            yield f"± and ( ): 95% intervals over {results.rounds} fresh processes"
-        else:
-            yield "One round of processes, so there are no intervals and no winners"
+        yield wording.intervals(results)
     if results.kind != "train" and any(c.check.method == "step by step" for c in results.cells):
         yield "† amplifies rounding, so each step was checked from the cell's own weights"
-    yield from wording.setup(results)
+    yield from wording.setup(results, results.cells)
     if not results.complete:
         yield "This run is unfinished; --resume completes it"

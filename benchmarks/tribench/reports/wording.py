@@ -1,8 +1,12 @@
 """Numbers and facts in words, the same in every kind of report."""
 
+import re
+
 from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import best_modes, flops, grouped, ranking
 from tribench.timing.statistics import Estimate
+
+ARITHMETIC = 0.25  # of the matrix-product peak: below this, a time measures something else
 
 
 def number(value: float) -> str:
@@ -35,15 +39,25 @@ def error(value: float | None) -> str:
     return "–" if value is None else f"{value:.0e}" if value else "0"
 
 
+def file_name(name: str) -> str:
+    return re.sub(r"[^\w.=]+", "-", name).strip("-")[:150]
+
+
+def intervals(results: Results) -> str:
+    if results.rounds == 1:
+        return "One round of processes, so there are no intervals and no winners."
+    return f"± and brackets give 95% intervals over {results.rounds} fresh processes."
+
+
 def heading(cell: CellResult) -> str:
     return f"{cell.workload}, {cell.device}, {cell.dtype}" + (" with TF32" if cell.tf32 else "")
 
 
-def setup(results: Results) -> list[str]:
+def setup(results: Results, shown: list[CellResult]) -> list[str]:
     """A line for each machine: hardware, threads and versions."""
     lines = []
-    for key, machine in results.environment.machines.items():
-        cells = [cell for cell in results.cells if cell.machine == key]
+    for key, cells in grouped(shown, lambda cell: cell.machine).items():
+        machine = results.environment.machines[key]
         used = [(cell, results.environment.software.get(cell.software)) for cell in cells]
         gpus = {software.gpu: None for _, software in used if software and software.gpu}
         threads = {f"{cell.threads} thread{'s' * (cell.threads > 1)}": None for cell in cells}
@@ -77,7 +91,7 @@ def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
     if not (rivals and peak):
         return None
     best = max(map(flops, rivals))
-    reading = ": overhead or memory, not arithmetic" if best < 0.25 * peak else ""
+    reading = ": overhead or memory, not arithmetic" if best < ARITHMETIC * peak else ""
     return f"At best {number(best / 1e9)} of a peak {number(peak / 1e9)} GFLOP/s{reading}."
 
 
@@ -100,3 +114,28 @@ def kernels(cells: list[CellResult]) -> list[str]:
         )
         lines.append(f"Kernel “{kernel}”: {'; '.join(groups)}.")
     return lines
+
+
+def training_facts(cell: CellResult, most_coefficients: int = 24) -> dict[str, str]:
+    def digits(value: float | None) -> str:
+        return "not finite" if value is None else f"{value:.7g}"
+
+    if cell.rows is None:
+        return {}
+    facts = {"error, first steps" if cell.losses else "error": error(cell.error)}
+    if cell.losses:
+        whole = cell.check.recipe_error
+        facts["error, whole recipe"] = "too unstable" if whole is None else error(whole)
+        facts["first loss"], facts["last loss"] = digits(cell.losses[0]), digits(cell.losses[-1])
+    facts |= {name.replace("_rmse", " RMSE"): digits(v) for name, v in cell.metrics.items()}
+    coefficients = list((cell.coefficients or {}).items())
+    facts |= {f"  {name}": digits(value) for name, value in coefficients[:most_coefficients]}
+    if coefficients[most_coefficients:]:
+        facts[f"  {len(coefficients) - most_coefficients} more"] = "in --json"
+    return facts
+
+
+def baselines(cells: list[CellResult]) -> str | None:
+    found = next((cell.baselines for cell in cells if cell.baselines), {})
+    naive = ", ".join(f"{name} {rmse:.5g}" for name, rmse in found.items())
+    return f"RMSE of naive predictions: {naive}." if naive else None

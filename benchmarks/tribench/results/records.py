@@ -87,6 +87,8 @@ class CellResult:
     metrics: dict[str, float | None] = field(default_factory=dict)
     baselines: dict[str, float] = field(default_factory=dict)
     coefficients: dict[str, float | None] | None = None
+    before: list[float | None] = field(default_factory=list)  # predictions for its `Sample`
+    after: list[float | None] = field(default_factory=list)
 
     @property
     def hardware(self) -> str:
@@ -97,6 +99,26 @@ class CellResult:
     def contest(self) -> tuple[str, str, str, str]:
         """Cells that share this were interleaved on one machine, and may be compared."""
         return self.workload, self.device, self.dtype, self.machine
+
+
+@dataclass
+class Sample:
+    """Enough of a workload's data to draw, in its own units."""
+
+    target: str
+    y: list[float]
+    feature: str | None  # where there is only one
+    x: list[float]
+    trend: list[float]
+    first_test: int | None
+    steps_per_epoch: int
+
+
+@dataclass
+class Lesson:
+    summary: str
+    maths: list[str]
+    notes: list[str]  # on where the frameworks differ
 
 
 @dataclass
@@ -136,6 +158,9 @@ class Results:
     complete: bool = False
     peak_flops: dict[str, float] = field(default_factory=dict)  # per second, in a matrix product
     warnings: list[str] = field(default_factory=list)
+    readings: list[str] = field(default_factory=list)  # what was made of a user's data
+    samples: dict[str, Sample] = field(default_factory=dict)  # by workload, from `train`
+    lessons: dict[str, Lesson] = field(default_factory=dict)  # by task
     sources: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -148,6 +173,14 @@ class Results:
         import pandas as pd
 
         return pd.DataFrame(map(_flat, self.cells))
+
+    def _repr_html_(self) -> str:
+        """How Jupyter shows it."""
+        frame = self.to_frame().assign(workload=[cell.workload for cell in self.cells])
+        shown = "workload label mode device dtype verdict reason error step_seconds "
+        shown += "step_seconds_low step_seconds_high first_call_seconds train_rmse test_rmse"
+        frame = frame.filter(shown.split()).dropna(axis="columns", how="all")
+        return frame.to_html(index=False, na_rep="", float_format="{:.4g}".format)
 
 
 def _flat(cell: CellResult) -> dict[str, Any]:

@@ -33,8 +33,9 @@ class Problem:
     targets: Array  # for those rows, in the data's units
     rows: Array  # where each of them is in the table
     to_units: Callable[[Array], Array]  # takes the predictions for those rows
+    encode: Callable[[Array], tuple[Array, Callable[[Array], Array]]]  # the same, for new data
     coefficients: Callable[[Weights], dict[str, float]] | None = None
-    baselines: dict[str, float] = field(default_factory=dict)  # test RMSE of naive forecasts
+    baselines: dict[str, float] = field(default_factory=dict)  # RMSE of naive predictions
     trend: Array | None = None  # of a series, for every row of the table
 
 
@@ -60,6 +61,9 @@ class Task:
     name: str
     position: int  # in a course, and so in every table
     summary: str
+    maths: tuple[str, ...]
+    notes: tuple[str, ...]  # on where the frameworks differ
+    blanks: Mapping[str, str]  # the parts that an exercise leaves open, each with its prompt
     settings: Mapping[str, Setting]
     small: Preset
     large: Preset
@@ -67,6 +71,8 @@ class Task:
     cost: Callable[[int, int, Settings], Cost]  # from rows, features and settings
     dtype: str = "float32"
     needs_series: bool = False
+    adapt: Callable[[Table], Settings] = lambda table: {}  # defaults that suit a user's data
+    exercise_settings: tuple[str, ...] = ()  # those under which the blanks are what runs
 
     @property
     def closed_form(self) -> bool:

@@ -1,10 +1,13 @@
 """The coefficients that minimise the squared error, in closed form."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tribench.errors import InputError
 from tribench.interface import Array, Settings, Weights, Workload
 from tribench.tasks.definition import Cost, Preset, Problem, Task
+from tribench.tasks.recipe import mean_baseline
 from tribench.tasks.settings import SEED, choice, switch, whole
 from tribench_datasets import Table
 
@@ -14,23 +17,28 @@ DEPENDENT = 1e-11
 
 
 def build(table: Table, settings: Settings, dtype: str) -> Problem:
-    x, names = table.x, list(table.features)
-    with np.errstate(over="ignore"):
-        if settings["degree"] > 1:
-            powers = range(1, settings["degree"] + 1)
-            x, names = x ** np.array(powers), [names[0], *(f"{names[0]}^{k}" for k in powers[1:])]
-        if settings["intercept"]:
-            x, names = np.column_stack([np.ones(len(x)), x]), ["intercept", *names]
-        design = np.ascontiguousarray(x, dtype)
-    if not np.isfinite(design).all():
-        raise InputError(f"the columns overflow {dtype}; lower the degree")
-    require_independent(x, names)
+    powers = np.arange(1, settings["degree"] + 1)
+    names = ["intercept"] * settings["intercept"] + list(table.features)
+    names += [f"{table.features[0]}^{power}" for power in powers[1:]]
+    if len(set(names)) < len(names):
+        raise InputError("a feature is named 'intercept'; rename it, or --set intercept=false")
+
+    def encode(x: Array) -> tuple[Array, Callable[[Array], Array]]:
+        x = x**powers if len(powers) > 1 else x
+        return np.column_stack([np.ones(len(x)), x]) if settings["intercept"] else x, np.positive
 
     def coefficients(weights: Weights) -> dict[str, float]:
         return dict(zip(names, weights["coefficients"][:, 0].tolist(), strict=True))
 
-    workload = Workload("least-squares", settings, design, np.ascontiguousarray(table.y, dtype))
-    return Problem(workload, table, design, table.y, np.arange(len(x)), np.positive, coefficients)
+    with np.errstate(over="ignore"):
+        exact = encode(table.x)[0]
+        x, y = np.ascontiguousarray(exact, dtype), np.ascontiguousarray(table.y, dtype)
+    if not (np.isfinite(x).all() and np.isfinite(y).all()):
+        raise InputError(f"the columns overflow {dtype}; lower the degree, or use larger units")
+    require_independent(exact, names)
+    workload, rows = Workload(TASK.name, settings, x, y), np.arange(len(x))
+    baselines = mean_baseline(table.y, len(x))
+    return Problem(workload, table, x, table.y, rows, np.positive, encode, coefficients, baselines)
 
 
 def require_independent(x: Array, names: list[str]) -> None:
@@ -71,6 +79,18 @@ TASK = Task(
     name="least-squares",
     position=1,
     summary="the coefficients that minimise the squared error, in closed form",
+    maths=("L(w) = ‖Xw − y‖²", "w = (XᵀX)⁻¹ Xᵀy"),
+    notes=(
+        "Each framework's lstsq is another algorithm: pivoted QR in PyTorch, Cholesky "
+        "in TensorFlow, the SVD in JAX. So the default, auto, is one algorithm written "
+        "three times.",
+        "A compiled graph cannot branch with Python's if: auto chooses its route with "
+        "torch.cond, tf.cond or lax.cond.",
+    ),
+    blanks={
+        "normal": "return (XᵀX)⁻¹ Xᵀy, for x of shape (rows, columns) and y of shape (rows, 1)",
+        "qr": "factor X = QR, and return the w that solves Rw = Qᵀy",
+    },
     settings={
         **SEED,
         "degree": whole(1, most=30),
@@ -82,4 +102,5 @@ TASK = Task(
     build=build,
     cost=cost,
     dtype="float64",
+    exercise_settings=("method=normal,qr",),
 )

@@ -5,7 +5,7 @@ import math
 from tribench.errors import InputError
 from tribench.interface import Settings, Weights
 from tribench.tasks.definition import Cost, Preset, Problem, Scale, Task
-from tribench.tasks.recipe import dense_cost, table_problem, weight_generator
+from tribench.tasks.recipe import dense_cost, descent_for, table_problem, weight_generator
 from tribench.tasks.settings import TRAINING, Setting, whole
 from tribench_datasets import Table
 
@@ -31,6 +31,17 @@ TASK = Task(
     name="linear-layer",
     position=3,
     summary="a layer of one's own, and gradient descent written out by hand",
+    maths=("ŷ = XW", "L = mean((ŷ − y)²)", "W ← W − η ∂L/∂W"),
+    notes=(
+        "PyTorch records every operation unless told not to; TensorFlow records only "
+        "inside a tape; JAX records nothing, and differentiates a function.",
+        "All three broadcast a (n,) target against (n, 1) predictions without an error.",
+    ),
+    blanks={
+        "forward": "return the matrix product of x and the weights w",
+        "loss": "return the mean of the squared errors, as one number",
+        "update": "move model.w against its gradient, by the learning rate, in place",
+    },
     settings={
         **TRAINING,
         "units": whole(1, most=100_000),
@@ -41,4 +52,5 @@ TASK = Task(
     large=Preset("plane", {"rows": 4096, "features": 512, "units": 512, "learning_rate": 10.0}),
     build=build,
     cost=cost,
+    adapt=lambda table: descent_for(table, "uncentred"),
 )

@@ -4,7 +4,7 @@ import numpy as np
 
 from tribench.interface import Settings, Weights
 from tribench.tasks.definition import Cost, Preset, Problem, Scale, Task
-from tribench.tasks.recipe import dense_cost, table_problem, weight_generator, xavier
+from tribench.tasks.recipe import dense_cost, descent_for, table_problem, weight_generator, xavier
 from tribench.tasks.settings import TRAINING
 from tribench_datasets import Table
 
@@ -29,9 +29,21 @@ TASK = Task(
     name="linear-regression",
     position=2,
     summary="the stock dense layer, trained by the stock SGD",
+    maths=("ŷ = XW + b", "L = mean((ŷ − y)²)", "θ ← θ − η ∂L/∂θ"),
+    notes=(
+        "PyTorch stores a kernel as (outputs, inputs); Keras and Flax store its transpose.",
+        "Keras's loss function takes the targets first and averages only the last axis."
+        " Optax's l2_loss is half the squared error.",
+    ),
+    blanks={
+        "forward": "return the dense layer's output for x",
+        "loss": "return the mean of the squared errors, as one number",
+        "optimizer": "return the stock SGD, at settings['learning_rate']",
+    },
     settings=TRAINING,
     small=Preset("line", {"epochs": 200}),
     large=Preset("plane", {"rows": 100_000, "features": 256}),
     build=build,
     cost=cost,
+    adapt=lambda table: descent_for(table, "standard"),
 )

@@ -1,5 +1,6 @@
 """A one-step-ahead forecast of a series, less its trend."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -16,32 +17,61 @@ TRAINING_SHARE = 0.67
 
 
 def build(table: Table, settings: Settings, dtype: str) -> Problem:
-    series, window = table.y[:, 0], settings["window"]
-    time, split = np.arange(len(series)), int(TRAINING_SHARE * len(series))
+    time, series, window = table.x[:, 0], table.y[:, 0], settings["window"]
+    split = int(TRAINING_SHARE * len(series))
     if settings["log"] and series.min() <= 0:
         raise InputError(f"log=true needs values above 0, but the series reaches {series.min():g}")
     forward, back = (np.log, np.exp) if settings["log"] else (np.positive, np.positive)
 
     # The trend and the scale see the training rows alone, or the test would be no test.
     values = forward(series)
-    trend = np.polynomial.Polynomial.fit(time[:split], values[:split], settings["trend"])(time)
-    spread = np.std((values - trend)[:split])
-    windows = sliding_window_view((values - trend) / spread, window + 1)
+    trend = np.polynomial.Polynomial.fit(time[:split], values[:split], settings["trend"])
+    spread = np.std((values - trend(time))[:split])
+    if spread <= 1e-12 * np.abs(values).max():
+        raise InputError("the training values lie on their trend, which leaves nothing to learn")
+
+    rows = window + np.flatnonzero(time[window:] - time[:-window] == window)  # none over a gap
+    training = int(np.sum(rows < split))
+    if training in (0, len(rows)):
+        raise InputError(f"the gaps leave no window of {window} to train on, or none to test on")
+    windows = sliding_window_view((values - trend(time)) / spread, window + 1)[rows - window]
     x, y = windows[:, :-1, None].astype(dtype), windows[:, -1:]
 
-    def to_units(predictions: Array) -> Array:
-        return back(predictions * spread + trend[window:, None])
+    def units_at(times: Array) -> Callable[[Array], Array]:
+        return lambda predictions: back(predictions * spread + trend(times)[:, None])
 
-    baselines = {
-        name: float(np.sqrt(np.mean((series[split:] - series[split - lag : -lag]) ** 2)))
-        for name, lag in {"last value": 1, "last season": table.season}.items()
-        if lag and lag <= split
-    }
-    x_train, y_train = x[: split - window], y[: split - window]
-    workload = training_workload("lstm", settings, dtype, x_train, y_train, first_weights(settings))
-    return Problem(
-        workload, table, x, table.y[window:], time[window:], to_units, None, baselines, back(trend)
-    )
+    def encode(later: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """Values that follow the series; one forecast follows the series, and one each of them."""
+        times = np.append(time[-window:], time[-1] + 1 + np.arange(later.size))
+        known = forward(np.append(series[-window:], later))
+        if times[window - 1] - times[0] != window - 1:
+            raise InputError("the series has a gap in its last window, so it cannot be continued")
+        inputs = sliding_window_view((known - trend(times)) / spread, window)[..., None]
+        return inputs, units_at(times[window - 1 :] + 1)
+
+    weights = first_weights(settings)
+    workload = training_workload(TASK.name, settings, dtype, x[:training], y[:training], weights)
+    naive = naive_errors(table, rows[training:])
+    reading = (table.y[rows], rows, units_at(time[rows]), encode)
+    return Problem(workload, table, x, *reading, None, naive, back(trend(time)))
+
+
+def naive_errors(table: Table, test_rows: Array) -> dict[str, float]:
+    time, series, errors = table.x[:, 0], table.y[:, 0], {}
+    for name, lag in {"last value": 1, "last season": table.season}.items():
+        if lag:
+            earlier = np.searchsorted(time, time[test_rows] - lag)
+            known = time[earlier] == time[test_rows] - lag
+            if known.any():
+                misses = (series[test_rows] - series[earlier])[known]
+                errors[name] = float(np.sqrt(np.mean(misses**2)))
+    return errors
+
+
+def adapt(table: Table) -> Settings:
+    """No more steps than the airline recipe takes, unless one epoch is longer."""
+    windows = max(int(TRAINING_SHARE * len(table.y)) - 3, 1)
+    return {"epochs": int(np.clip(round(93_000 / windows), 1, 1000))}
 
 
 def shapes(settings: Settings) -> dict[str, tuple[int, ...]]:
@@ -78,6 +108,26 @@ TASK = Task(
     name="lstm",
     position=5,
     summary="an LSTM that forecasts next month's airline passengers",
+    maths=(
+        "i, f, g, o = split(xₜW + hₜ₋₁U + b)",
+        "cₜ = σ(f) ⊙ cₜ₋₁ + σ(i) ⊙ tanh(g)",
+        "hₜ = σ(o) ⊙ tanh(cₜ)",
+        "ŷ = (the last h) V + d,  L = mean((ŷ − y)²),  trained by Adam",
+    ),
+    notes=(
+        "PyTorch has two biases in a layer, and takes time as the first axis by "
+        "default. One bias is frozen at zero.",
+        "PyTorch and Flax return every time step; Keras returns the last unless asked for all.",
+        "torch.compile refuses nn.LSTM, so the compiled modes run a written-out cell "
+        "over the same parameters, or PyTorch's own kernel for long windows.",
+    ),
+    blanks={
+        "forward": "run x, (batch, time, features), through the LSTM; then its last output through"
+        " the dense layers, with ReLU between them",
+        "loss": "return the mean of the squared errors, as one number",
+        "optimizer": "return the paper's Adam at settings['learning_rate']: betas 0.9 and 0.999, "
+        "epsilon 1e-8",
+    },
     settings={
         **TRAINING,
         "window": whole(3, most=10_000),
@@ -102,4 +152,5 @@ TASK = Task(
     build=build,
     cost=cost,
     needs_series=True,
+    adapt=adapt,
 )

@@ -1,5 +1,6 @@
 """What the trained tasks share: the batch schedule, first weights and scaling."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -64,15 +65,48 @@ def table_problem(
     scaling: str,
     coefficients: Callable[[Table, Scale, Scale, Weights], dict[str, float]] | None = None,
 ) -> Problem:
+    rows, split = np.arange(len(table.y)), training_rows(len(table.y), settings)
+    if split < len(rows):
+        rows = np.random.default_rng([settings["seed"], 3]).permutation(rows)
+    x, y = table.x[rows], table.y[rows]
     x_scale = y_scale = Scale()
     if table.needs_scaling:
-        x_scale, y_scale = scale_of(table.x, scaling), scale_of(table.y, scaling)
-    x, y = x_scale.apply(table.x), y_scale.apply(table.y)
-    workload = training_workload(task, settings, dtype, x, y, weights)
+        x_scale, y_scale = scale_of(x[:split], scaling), scale_of(y[:split], scaling)
+    inputs = x_scale.apply(x).astype(dtype)
+    workload = training_workload(
+        task, settings, dtype, inputs[:split], y_scale.apply(y[:split]), weights
+    )
     named = None
     if coefficients and workload.outputs == 1:
         named = partial(coefficients, table, x_scale, y_scale)
-    return Problem(workload, table, workload.x, table.y, np.arange(len(y)), y_scale.undo, named)
+
+    def encode(new: Array) -> tuple[Array, Callable[[Array], Array]]:
+        return x_scale.apply(new), y_scale.undo
+
+    return Problem(
+        workload, table, inputs, y, rows, y_scale.undo, encode, named, mean_baseline(y, split)
+    )
+
+
+def training_rows(rows: int, settings: Settings) -> int:
+    return max(rows - math.ceil(rows * settings.get("test_share", 0)), 1)
+
+
+def mean_baseline(y: Array, split: int) -> dict[str, float]:
+    """On the test rows, where there are any."""
+    judged = y[split:] if split < len(y) else y
+    return {"the mean": float(np.sqrt(np.mean((judged - y[:split].mean(axis=0)) ** 2)))}
+
+
+def descent_for(table: Table, scaling: str) -> Settings:
+    """A rate that cannot diverge, and enough epochs for the flattest direction, within reason."""
+    x = scale_of(table.x, scaling).apply(table.x)
+    curvatures = np.linalg.eigvalsh(x.T @ x / len(x))
+    steepest = max(curvatures[-1], 1)  # the bias has 1
+    epochs = 12 * steepest / max(curvatures[0], 1e-9) / 1.6
+    most = max(min(50_000, 2e10 / x.size), 200)
+    rate = float(f"{0.8 / steepest:.2g}")
+    return {"learning_rate": rate, "epochs": int(round(np.clip(epochs, 200, most), -2))}
 
 
 def dense_cost(rows: int, widths: list[int]) -> Cost:

@@ -38,11 +38,6 @@ def switch(default: bool) -> Setting:
     return Setting(default, "true or false", {"true": True, "false": False}.__getitem__)
 
 
-def written(value: Any) -> str:
-    """A value as `--set` takes it."""
-    return "x".join(map(str, value)) if isinstance(value, list) else str(value).lower()
-
-
 SEED = {"seed": whole(0, least=0)}
 SHAPE = {"rows": whole(None), "features": whole(None, most=100_000)}  # where data is generated
 TRAINING = {

@@ -9,11 +9,10 @@ from rich.text import Text
 
 from tribench.frameworks import frameworks
 from tribench.interface import Process
-from tribench.options import SIZES, Options
+from tribench.options import SIZES, Options, written
 from tribench.planning.cells import entrants, has_gpu_driver
 from tribench.planning.specs import default_settings, settings_of
 from tribench.tasks import tasks
-from tribench.tasks.settings import written
 from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
 from tribench_datasets import DATASETS

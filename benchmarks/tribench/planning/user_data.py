@@ -1,0 +1,52 @@
+"""A user's file or frame as a dataset, with defaults that suit it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tribench.errors import InputError
+from tribench.options import Options
+from tribench.tasks.definition import Task
+from tribench_datasets import Dataset, Table
+
+
+class UserData:
+    """Read once, and then seen as a table or as a series, as each task needs."""
+
+    def __init__(self, options: Options) -> None:
+        from tribench_datasets import own  # needs pandas, which is slow to import
+
+        hints = own.Hints(
+            options.target,
+            options.features,
+            options.missing,
+            options.separator,
+            options.decimal,
+            options.header,
+            options.dates,
+            options.sheet,
+        )
+        self.error = own.DataError
+        with self._as_input_error():
+            self.data = own.OwnData(options.data, hints)
+        self.views: dict[bool, tuple[Table, str]] = {}
+
+    def dataset_for(self, task: Task, size: str) -> Dataset:
+        as_series = task.needs_series or not self.data.has_features
+        if as_series not in self.views:
+            with self._as_input_error():
+                self.views[as_series] = self.data.series() if as_series else self.data.table()
+        table, account = self.views[as_series]
+        model = dict(task.adapt(table))
+        if size == "large" and "hidden" in task.settings:  # a large network keeps its own recipe
+            model = {key: model[key] for key in model.keys() & {"test_share"}}
+        if as_series:
+            model["degree"] = 2  # least squares fits a series' trend, as it does the airline's
+        shape = (len(table.y), len(table.features))
+        return Dataset(self.data.name, account, lambda: table, *shape, (), as_series, True, model)
+
+    @contextmanager
+    def _as_input_error(self) -> Iterator[None]:
+        try:
+            yield
+        except self.error as error:
+            raise InputError(str(error)) from None

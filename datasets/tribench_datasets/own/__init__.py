@@ -1,0 +1,6 @@
+"""A user's own data: `files` finds the table, `columns` types it, `views` makes it numbers."""
+
+from tribench_datasets.own.hints import DataError, Hints
+from tribench_datasets.own.views import OwnData, as_features
+
+__all__ = ["DataError", "Hints", "OwnData", "as_features"]

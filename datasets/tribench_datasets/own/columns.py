@@ -1,0 +1,122 @@
+"""Types each column: number, category, date, time of day, row number or name."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tribench_datasets.own.cells import CLOCK, DATE, MISSING, folded, number
+from tribench_datasets.own.files import Raw
+from tribench_datasets.own.hints import DataError, Hints
+
+MOST_LEVELS = 200
+COUNTER = re.compile(r"|unnamed: \d+|#|id|no\.?|nr\.?|index|row|row ?names?|obs|.*[_ ]id")
+
+
+@dataclass
+class Column:
+    name: str
+    kind: str
+    values: pd.Series  # NaN where missing
+    stray: str | None = None  # a fault that matters only if the column is used
+
+    def require_clean(self) -> pd.Series:
+        if self.stray:
+            raise DataError(self.stray)
+        return self.values
+
+
+def typed_columns(raw: Raw, hints: Hints) -> list[Column]:
+    """Without the empty rows and columns."""
+    frame = raw.frame
+    columns = [_typed(name, frame.iloc[:, i], raw, hints) for i, name in enumerate(frame.columns)]
+    columns = [column for column in columns if column.stray or column.values.notna().any()]
+    if not columns:
+        raise DataError("it holds no values")
+    filled = np.logical_or.reduce([column.values.notna() for column in columns])
+    for column in columns:
+        column.values = column.values if filled.all() else column.values[filled]
+        if column.kind == "number":
+            _drop_sentinels(column, raw, hints)
+            column.kind = _kind_of_numbers(column)
+    return columns
+
+
+def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return Column(name, "date", values)
+    if values.dtype.kind in "iuf":
+        values = values.astype(float)
+        infinite = np.isinf(values)
+        stray = _stray(name, raw, infinite.idxmax(), "inf") if infinite.any() else None
+        return Column(name, "number", values, stray)
+
+    # Each distinct value is looked at once.
+    codes, distinct = pd.factorize(values)
+    missing = MISSING | set(map(folded, hints.missing))
+    texts = [_text(value, raw.mark) for value in distinct.tolist()]
+    present = np.array([text.casefold() not in missing for text in texts] + [False])
+    rows = np.flatnonzero(present[codes])
+    sample = [texts[code] for code in codes[rows[:: max(len(rows) // 1000, 1)]]]
+
+    def spread(known: list) -> pd.Series:
+        return pd.Series([*known, None]).where(present).take(codes).set_axis(values.index)
+
+    def share(test: Callable[[str], object]) -> float:
+        return sum(map(bool, map(test, sample))) / max(len(sample), 1)
+
+    if share(lambda text: any(number(text, mark) is not None for mark in ".,")) >= 0.5:
+        numbers = spread([number(text, raw.mark) for text in texts]).astype(float)
+        wrong = np.flatnonzero(present[codes] & ~np.isfinite(numbers.to_numpy()))
+        stray = (
+            _stray(name, raw, values.index[wrong[0]], texts[codes[wrong[0]]])
+            if len(wrong)
+            else None
+        )
+        return Column(name, "number", numbers, stray)
+    for kind, pattern in (("clock", CLOCK), ("date", DATE)):
+        if share(pattern.fullmatch) > 0.5:
+            return Column(name, kind, spread(texts))
+    if present.sum() > max(len(rows) / 2, 2):
+        return Column(name, "name", spread(texts))
+    spellings: dict[str, str] = {}
+    levels = [spellings.setdefault(folded(text), text) for text in texts]
+    return Column(name, "category" if len(spellings) <= MOST_LEVELS else "name", spread(levels))
+
+
+def _text(value: object, mark: str) -> str:
+    """A long column may come partly parsed already."""
+    return repr(value).replace(".", mark) if isinstance(value, float) else str(value).strip()
+
+
+def _stray(name: str, raw: Raw, where: int, text: str) -> str:
+    other = "comma" if raw.mark == "." else "point"
+    fits_other = number(text, "," if raw.mark == "." else ".") is not None
+    remedy = f"give --decimal {other}" if fits_other else "name it with --missing"
+    place = f"{raw.unit} {where}: {text[:60]!r} in column {name!r}"
+    return f"{place} is not a number; correct it, or {remedy}"
+
+
+def _drop_sentinels(column: Column, raw: Raw, hints: Hints) -> None:
+    sentinels = [number(text, ".") or number(text, ",") for text in hints.missing]
+    if numbers := [value for value in sentinels if value is not None]:
+        column.values = column.values.mask(column.values.isin(numbers))
+
+
+def _kind_of_numbers(column: Column) -> str:
+    first = column.values.iloc[:100].dropna()
+    if column.stray or len(first) < 2 or (first % 1).any():
+        return "number"
+    values = column.values.dropna()
+    if values.between(15_000_101, 22_001_231).all():
+        dates = pd.to_datetime(values.astype(int).astype(str), format="%Y%m%d", errors="coerce")
+        if dates.notna().all():
+            column.values = dates.reindex(column.values.index)
+            return "date"
+    counts = values.min() in (0, 1) and abs(values.diff().iloc[1:]).eq(1).all() and len(values) > 3
+    labelled = COUNTER.fullmatch(folded(column.name)) or column.name.endswith(("Id", "ID"))
+    return "row number" if (counts or labelled) and values.is_unique else "number"

@@ -1,0 +1,103 @@
+"""Finds the table among the first and last rows of a file."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from tribench_datasets.own.cells import folded, kind, number
+from tribench_datasets.own.hints import DataError, Hints
+
+Row = list[str]
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average|gesamt)\b", re.IGNORECASE)
+
+
+@dataclass
+class Layout:
+    names: Row | None
+    first: int  # the index of the first row of data
+    typed: list[int]  # the columns that hold numbers or dates
+    filled: int  # the cells in a usual row
+
+    def is_footer(self, row: Row) -> bool:
+        words = [cell.strip() for cell in row if cell.strip()]
+        if not words or TOTAL.match(words[0]):
+            return True
+        kinds = [kind(row[i]) for i in self.typed if i < len(row)]
+        if kind(words[0]) != "text":
+            return False
+        return not {"number", "date", "missing"} & {*kinds} or (
+            kinds[0] == "text" and len(words) < self.filled
+        )
+
+
+def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
+    kinds = [[kind(cell) for cell in row] for row in rows]
+    with_values = [row for row in kinds if {"number", "date"} & {*row}]
+    if not with_values:
+        raise DataError("no numbers were found; if the columns run together, give --separator")
+    usual = with_values[len(with_values) // 3 :]  # past any titles
+    filled = Counter(len(row) - row.count("empty") for row in usual).most_common(1)[0][0]
+    typed = []
+    for i in range(max(map(len, usual))):
+        counts = Counter(row[i] for row in usual if i < len(row))
+        if counts["number"] + counts["date"] > counts["text"]:
+            typed.append(i)
+
+    def of_typed(index: int) -> list[str]:
+        return [kinds[index][i] for i in typed if i < len(kinds[index])]
+
+    def is_wide(index: int) -> bool:
+        return 2 * (len(kinds[index]) - kinds[index].count("empty")) >= filled
+
+    if hints.header:
+        if hints.header not in lines:
+            raise DataError(f"--header {hints.header}: the names are not on that line")
+        header = lines.index(hints.header)
+        return Layout(rows[header], header + 1, typed, filled)
+
+    valued = [i for i in range(len(rows)) if is_wide(i) and {"number", "date"} & {*of_typed(i)}]
+    clean = next((i for i in valued if "text" not in of_typed(i)), valued[0] if valued else None)
+    if clean is None:
+        raise DataError("no rows of numbers were found; check --separator")
+    above = [i for i in range(clean) if is_wide(i) and "text" in of_typed(i)]
+    named = [i for i in above if hints.target and folded(hints.target) in map(folded, rows[i])]
+    wordy = [i for i in above if not {"number", "date"} & {*of_typed(i)}]
+    # A title has fewer cells than the names beneath it, or comes first.
+    headers = named or sorted(wordy, key=lambda i: kinds[i].count("text"))
+    if hints.header is None and headers:
+        first = min(i for i in range(headers[-1] + 1, clean + 1) if i not in wordy)  # past units
+        return Layout(rows[headers[-1]], first, typed, filled)
+
+    first = valued[0]
+    labels = [cell.strip() for cell in rows[first] if cell.strip()]
+    counting = len(labels) > 1 and labels == [str(i) for i in range(len(labels))]
+    if hints.header is None and (first != clean or counting):
+        line = lines[first]
+        raise DataError(
+            f"line {line} could be names or data ({', '.join(labels[:6])}): "
+            f"give --header {line} if it is names, or --header 0"
+        )
+    return Layout(None, first, typed, filled)
+
+
+def decimal_mark(rows: list[Row], lines: list[int], delimiter: str, hints: Hints) -> str:
+    """The mark that the numbers themselves prove; 1.234 and 1,234 prove nothing."""
+    if hints.mark:
+        return hints.mark
+    votes: Counter[str] = Counter()
+    doubtful: dict[str, tuple[int, str]] = {}
+    for line, row in zip(lines, rows, strict=True):
+        for cell in (cell for cell in row if "." in cell or "," in cell):
+            readings = {mark: value for mark in ".," if (value := number(cell, mark)) is not None}
+            if len(readings) == 1:
+                votes.update(readings.keys())
+            elif readings:
+                doubtful.setdefault("," if "," in cell else ".", (line, cell.strip()))
+    if votes:
+        return votes.most_common(1)[0][0]
+    if found := doubtful.get(",") or (doubtful.get(".") if delimiter == ";" else None):
+        raise DataError(
+            f"line {found[0]}: {found[1]!r} could have a decimal mark or a thousands separator; "
+            "give --decimal point or --decimal comma"
+        )
+    return "."

@@ -1,0 +1,205 @@
+"""Typed columns as a table of numbers or as a series, with an account of what was left out."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tribench_datasets.own.cells import folded
+from tribench_datasets.own.columns import COUNTER, MOST_LEVELS, Column, typed_columns
+from tribench_datasets.own.files import read
+from tribench_datasets.own.hints import DataError, Hints
+from tribench_datasets.own.timeline import time_steps
+from tribench_datasets.table import Table
+
+NOUNS = {"date": "dates", "clock": "times", "name": "names", "row number": "row numbers"}
+
+
+class OwnData:
+    def __init__(self, source: Any, hints: Hints) -> None:
+        self.name = Path(source).name if isinstance(source, str | Path) else "data"
+        self.hints = hints
+        with self._naming_the_file():
+            raw = read(source, hints)
+            self.unit, self.remarks = raw.unit, raw.remarks
+            self.columns = typed_columns(raw, hints)
+            last = isinstance(source, tuple) and hints.target is None
+            self.target = self.columns[-1] if last else self._find_target()
+            if self.target.kind not in ("number", "row number"):
+                what = NOUNS.get(self.target.kind, "text")
+                raise DataError(
+                    f"the target {self.target.name!r} holds {what}, and must hold numbers"
+                )
+            self.features = self._choose_features()
+
+    @property
+    def has_features(self) -> bool:
+        return bool(self.features)
+
+    def table(self) -> tuple[Table, str]:
+        with self._naming_the_file():
+            used = [*self.features, self.target]
+            present = [column.require_clean().notna().to_numpy() for column in used]
+            complete = np.logical_and.reduce(present)
+            if complete.sum() < 2:
+                worst = used[int(np.argmin([each.sum() for each in present]))]
+                raise DataError(
+                    f"fewer than 2 rows are complete; {worst.name!r} lacks the most values, "
+                    "and --features chooses other columns"
+                )
+            rows = slice(None) if complete.all() else complete
+            y = self._varying(self.target.values[rows])
+            encoded: dict[str, NDArray[Any]] = {}
+            levels, kept = {}, []
+            for column in self.features:
+                values = column.values[rows]
+                if column.kind in ("category", "name"):
+                    levels[column.name] = tuple(sorted(values.unique(), key=folded))
+                    parts = _one_hot(column.name, values, levels[column.name])
+                else:
+                    parts = {column.name: values.to_numpy()} if values.max() > values.min() else {}
+                if clash := parts.keys() & encoded.keys():
+                    raise DataError(f"two columns are named {min(clash)!r}; rename one")
+                encoded |= parts
+                kept += [column] * bool(parts)
+            if not encoded:
+                raise DataError("every feature is constant")
+        x = np.array(list(encoded.values()), dtype=float).T
+        table = Table(x, y[:, None], tuple(encoded), self.target.name, levels=levels)
+        return table, self._account(len(y), f"from {_listed(list(encoded))}", kept)
+
+    def series(self) -> tuple[Table, str]:
+        with self._naming_the_file():
+            values = self.target.require_clean()
+            others = [column for column in self.columns if column is not self.target]
+            in_file_order = pd.Series(range(len(values)), values.index, name="step"), None
+            steps, season = (dated := time_steps(others, self.unit, self.hints)) or in_file_order
+            how = "as a series in the order given"
+            if dated:
+                how = f"as a series by {steps.name}"
+                how += " (put in time order)" * (not steps.is_monotonic_increasing)
+            steps = steps[values[steps.index].notna()].sort_values()
+            y = self._varying(values[steps.index])
+        time = (steps - steps.iloc[0]).to_numpy(float)
+        if gaps := int(np.sum(np.diff(time) > 1)):
+            how += f" with {gaps:,} gap{'s' * (gaps > 1)}"
+        table = Table(
+            time[:, None], y[:, None], (str(steps.name),), self.target.name, season=season
+        )
+        return table, self._account(len(y), how, None)
+
+    def _varying(self, target: pd.Series) -> NDArray[Any]:
+        if not target.max() > target.min():
+            raise DataError(
+                f"the target {self.target.name!r} is constant: there is nothing to learn"
+            )
+        return target.to_numpy(float)
+
+    def _find_target(self) -> Column:
+        numeric = [column for column in self.columns if column.kind == "number"]
+        wanted = self.hints.target
+        if wanted is not None and (found := self._find(wanted)):
+            return found
+        if len(numeric) == 1:  # a series under a long title answers to any word of it
+            words = set(re.findall(r"\w+", folded(wanted or "")))
+            if words <= set(re.findall(r"\w+", folded(numeric[0].name))):
+                return numeric[0]
+        raise self._unknown(wanted)
+
+    def _find(self, name: str) -> Column | None:
+        exact = [column for column in self.columns if column.name == name]
+        found = exact or [column for column in self.columns if folded(column.name) == folded(name)]
+        if len(found) > 1:
+            raise DataError(f"{len(found)} columns are named {name!r}; choose one by its number")
+        if not found and name.isdecimal() and 1 <= int(name) <= len(self.columns):
+            return self.columns[int(name) - 1]
+        return found[0] if found else None
+
+    def _unknown(self, name: str | None) -> DataError:
+        problem = f"there is no column {name!r}" if name else "--target is needed"
+        names = _listed([column.name or "(unnamed)" for column in self.columns], 30)
+        return DataError(
+            f"{problem}; choose from {names}" + "".join(f" ({r})" for r in self.remarks)
+        )
+
+    def _choose_features(self) -> list[Column]:
+        others = [column for column in self.columns if column is not self.target]
+        if not self.hints.features:
+            usable = [column for column in others if column.kind in ("number", "category")]
+            # A lone column that counts 1, 2, 3 under a name of its own is someone's x.
+            counts = [
+                c
+                for c in others
+                if c.kind == "row number" and not COUNTER.fullmatch(folded(c.name))
+            ]
+            return usable or counts[:1]
+        chosen: dict[int, Column] = {}
+        for text in self.hints.features:
+            for name in [text] if self._find(text) else map(str.strip, text.split(",")):
+                if (column := self._find(name)) is None:
+                    raise self._unknown(name)
+                if column is self.target or column.kind in ("date", "clock"):
+                    raise DataError(f"{name!r} is the target or a date, so it cannot be a feature")
+                if column.kind == "name" and column.values.nunique() > MOST_LEVELS:
+                    raise DataError(f"{name!r} has more than {MOST_LEVELS} different texts")
+                chosen[id(column)] = column
+        return list(chosen.values())
+
+    def _account(self, used: int, how: str, kept: list[Column] | None) -> str:
+        rows, taken = len(self.target.values), {id(c) for c in [self.target, *(kept or [])]}
+        left_out = [f"{rows - used:,} row{'s' * (rows - used > 1)} with a missing value"] * (
+            rows > used
+        )
+        for column in (c for c in self.columns if kept and id(c) not in taken):
+            asked = any(column is feature for feature in self.features)
+            why = "constant" if asked else NOUNS.get(column.kind, "not chosen")
+            left_out.append(f"{column.name or 'the unnamed column'} ({why})")
+        remarks = f" ({'; '.join(self.remarks)})" * bool(self.remarks)
+        return (
+            f"{self.name}: read {rows:,} rows{remarks}; used {used:,} to predict "
+            f"{self.target.name} {how}; left out {_listed(left_out) or 'nothing'}."
+        )
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except DataError as error:
+            raise DataError(f"{self.name}: {error}") from None
+
+
+def as_features(new: Any, table: Table) -> NDArray[Any]:
+    """New rows in a table's own encoding: by name from a DataFrame or dict, else by position."""
+    try:
+        if isinstance(new, pd.DataFrame | dict):
+            columns = {str(name): pd.Series(values) for name, values in new.items()}
+            for name, levels in table.levels.items():
+                known = {folded(level): level for level in levels}
+                values = columns[name].map(lambda value, known=known: known.get(folded(value)))
+                if values.isna().any():
+                    raise ValueError(f"{name} must be one of {_listed(list(levels))}")
+                columns |= _one_hot(name, values, levels)
+            new = np.column_stack([columns[name] for name in table.features])
+        x = np.asarray(new, float)
+    except KeyError as error:
+        raise DataError(f"the new rows lack the column {error}") from None
+    except ValueError as error:
+        raise DataError(f"the new rows cannot be used: {error}") from None
+    x = x.reshape(-1, 1) if len(table.features) == 1 and x.ndim < 2 else np.atleast_2d(x)
+    if x.shape[1:] != (len(table.features),):
+        raise DataError(f"each new row needs a value for each of {_listed(list(table.features))}")
+    return x
+
+
+def _one_hot(name: str, values: pd.Series, levels: tuple[str, ...]) -> dict[str, NDArray[Any]]:
+    """Less the first level, for which the intercept stands."""
+    return {f"{name}_{level}": (values == level).to_numpy(float) for level in levels[1:]}
+
+
+def _listed(names: list[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

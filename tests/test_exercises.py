@@ -1,0 +1,73 @@
+"""Exercises, and what the lessons need of the API."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tribench
+from tribench.frameworks import frameworks
+from tribench.tasks import tasks
+from tribench.user_code import blanks
+
+
+@pytest.mark.parametrize("task", tasks())
+def test_blanks_are_named_in_turn_and_the_filled_form_agrees(cli, task, framework):
+    path = Path("homework.py")
+    assert cli(f"new {task} {framework} {path} --exercise").status == 0
+    parts = list(blanks(task, frameworks()[framework].task_file(task).read_text("utf-8")))
+    for number, (answer, blank) in enumerate(parts, 1):
+        source = path.read_text("utf-8")
+        assert answer not in source
+        ran = cli(f"check {task} --impl {path}")
+        assert ran.status == 1 and f"Blank {number} of {len(parts)} is still open" in ran.words
+        path.write_text(source.replace(blank, answer), "utf-8")
+    ran = cli(f"check {task} --impl {path} --json")
+    assert ran.status == 0 and {cell["implementation"] for cell in ran.cells} == {"homework"}
+
+
+@pytest.mark.needs("torch")
+def test_a_wrong_answer_is_placed(cli):
+    cli("new least-squares torch homework.py --exercise")
+    source = Path("homework.py").read_text("utf-8")
+    for _, blank in blanks(
+        "least-squares", frameworks()["torch"].task_file("least-squares").read_text("utf-8")
+    ):
+        source = source.replace(blank, "    return x.T @ y\n")
+    Path("homework.py").write_text(source, "utf-8")
+    assert {cell["verdict"] for cell in cli("check --impl homework.py --json").cells} == {
+        "disagrees"
+    }
+
+
+@pytest.mark.parametrize("task", ["least-squares", "linear-regression", "linear-layer", "mlp"])
+def test_a_new_row_is_predicted_as_the_same_old_row_was(task):
+    options = {
+        "dataset": "phone-demand",
+        "set": ["rows=200"] + ["epochs=5"] * (task != "least-squares"),
+    }
+    trained = tribench.train(task, framework="numpy", **options)
+    table = tribench.workload(task, **options).table
+    rows = pd.DataFrame(table.x[:5], columns=table.features).iloc[:, ::-1]
+    assert np.allclose(trained.predict(rows), trained.predict()[:5], rtol=1e-4)
+    with pytest.raises(tribench.InputError, match="discount"):
+        trained.predict(rows.drop(columns="discount"))
+
+
+def test_a_series_is_continued_as_its_test_rows_were():
+    series = tribench.workload("lstm").table.y[:, 0]
+    whole, shorter = (
+        tribench.train("lstm", data=values, framework="numpy", set="epochs=3")
+        for values in (series[:102], series[:100])
+    )
+    again = shorter.predict(series[100:101])
+    assert len(again) == 2 and len(shorter.predict([])) == 1
+    assert np.allclose(again["numpy"], whole.predict()["numpy"].loc[100:101], rtol=0.02)
+
+
+def test_results_and_code_display_in_jupyter(edited):
+    path = edited("linear-layer", "numpy", name="a&b")
+    table = tribench.check(framework="numpy", impl=path)._repr_html_()
+    assert "<table" in table and "a&amp;b" in table
+    assert "GradientTape" in tribench.show("mlp")._repr_html_()

@@ -1,0 +1,198 @@
+"""A user's table or series, as people really save them."""
+
+import random
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tribench
+from tribench import InputError
+from tribench_datasets import DATASETS
+from tribench_datasets.own import files
+
+
+def read(text, task="least-squares", **options):
+    Path("t.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+    return tribench.workload(task, data="t.csv", **options).table
+
+
+def houses(rows=40, seed=0):
+    rng = np.random.default_rng(seed)
+    size, town = rng.uniform(20, 200, rows).round(2), rng.choice(["Köln", "Ulm", "Bad Ems"], rows)
+    age = rng.integers(-5, 90, rows)
+    price = (3000 * size - 800 * age + 50_000 * (town == "Ulm") + rng.normal(0, 900, rows)).round(1)
+    return pd.DataFrame({"Größe m²": size, "town": town, "age": age, "Price": price})
+
+
+def in_some_form(frame, rng):
+    separator = rng.choice(",;\t|")
+    text = frame.to_csv(
+        sep=separator,
+        decimal=rng.choice(".,"),
+        index=rng.random() < 0.3,
+        quoting=rng.choice([0, 1, 2]),
+        lineterminator="\n",
+    )
+    lines = text.splitlines()
+    if rng.random() < 0.3 and '"' not in text:
+        lines = [line.replace(separator, f" {separator} ") for line in lines]
+    if rng.random() < 0.3:
+        lines = [line + 2 * separator for line in lines]
+    if rng.random() < 0.3:
+        lines.insert(rng.randrange(2, len(lines)), rng.choice(["", 3 * separator]))
+    if rng.random() < 0.4:
+        lines = ["Houses sold in 2026", "", *lines]
+    if rng.random() < 0.4:
+        lines += ["", "Source: our own survey"]
+    text = rng.choice(["\n", "\r\n", "\r"]).join([*lines, *[""] * rng.randrange(3)])
+    return text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_one_table_in_many_forms_gives_the_same_numbers(seed):
+    frame, rng = houses(seed=seed), random.Random(seed)
+    table = read(in_some_form(frame, rng), target=rng.choice(["Price", "price", " PRICE"]))
+    assert table.features == ("Größe m²", "town_Köln", "town_Ulm", "age")
+    expected = [frame.iloc[:, 0], frame.town == "Köln", frame.town == "Ulm", frame.age]
+    np.testing.assert_allclose(table.x, np.column_stack(expected), rtol=1e-15)
+    np.testing.assert_allclose(table.y[:, 0], frame.Price, rtol=1e-15)
+
+
+def test_workbooks_parquet_frames_and_arrays_give_the_same():
+    frame = houses()
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"read me": ["hello"]}).to_excel(book, sheet_name="notes")
+        frame.to_excel(book, sheet_name="sales", startrow=3, startcol=1)
+    frame.to_parquet("t.parquet")
+    clean = read(frame.to_csv(index=False), target="price")
+    for data in ("t.xlsx", Path("t.parquet"), frame):
+        table = tribench.workload("least-squares", data=data, target="price").table
+        assert table.features == clean.features and np.allclose(table.x, clean.x, rtol=1e-15)
+    table = tribench.workload("least-squares", data=(clean.x, clean.y)).table
+    assert np.array_equal(table.x, clean.x) and np.array_equal(table.y, clean.y)
+
+
+def test_no_header_and_aligned_columns():
+    text = "".join(f'{i * 7 % 11}.5   {i * i:<6} {i % 3}  {-i}\t"car no {i}"\n' for i in range(12))
+    table = read(text, target="1")
+    assert table.features == ("2", "3", "4") and table.y[0, 0] == 0.5 and len(table.y) == 12
+
+
+def test_what_is_left_out_is_counted_and_recorded(cli):
+    frame = houses().astype({"age": object})
+    frame.loc[[3, 4, 5], "age"] = ["?", "NA", -200]
+    frame = frame.assign(day=pd.date_range("2020-01-01", periods=40), flat=1)
+    frame.assign(owner=[f"owner {i}" for i in range(40)]).to_csv("t.csv")
+    ran = cli(
+        "check least-squares --framework numpy --data t.csv --target price --missing -200",
+        "--out=r.json",
+    )
+    (account,) = tribench.load("r.json").readings
+    assert ran.status == 0 and account in ran.err
+    for part in (
+        "read 40",
+        "used 37",
+        "3 rows",
+        "(row numbers)",
+        "day (dates)",
+        "flat (constant)",
+        "owner (names)",
+    ):
+        assert part in account
+    assert read(Path("t.csv").read_text(), target="price", features="AGE,town").features[0] == "age"
+
+
+BODY = "".join(f"{i * 7 % 11},{i * i}\n" for i in range(12))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (f"x,y\n{BODY}oops,3\n{BODY}", {}, "line 14: 'oops' in column 'x'"),
+        (f"x,y\noops,3\n{BODY}", {}, "line 2: 'oops'"),
+        (f"x,y\n{BODY}3,?0.2\n", {}, r"line 14: '\?0.2'"),
+        ("day,y\n2020-01-01,ca. 3\n2020-01-02,4\n2020-01-03,6\n", {}, "line 2: 'ca. 3'"),
+        (f"x,y\n{BODY}3,inf\n{BODY}", {}, "line 14: 'inf'"),
+        (f"x,y\n{BODY}1,234,5\n{BODY}", {}, "line 14 has more cells"),
+        (f"x,y\n{BODY * 60}1,234,5\n{BODY}", {}, "line 722 has more cells"),
+        ('x,y\n1,"1,234"\n5,"2,500"\n2,"7,125"\n', {}, "line 2: '1,234'.*--decimal"),
+        (f"x,2020\n{BODY}", {"target": "x2"}, "line 1 could be names or data.*--header"),
+        (f"x,y\n{BODY}", {"target": "z"}, "choose from x, y"),
+        (f"y,Y\n{BODY}", {"target": "y "}, "2 columns are named"),
+        ("x,y\n1,a\n5,b\n2,a\n7,b\n", {}, "target 'y' holds text"),
+        ("x,y\n1,3\n5,3\n2,3\n", {}, "constant"),
+        ("x,y\n", {}, "no numbers"),
+        ("", {}, "no numbers"),
+        (b"PK\x03\x04\0\0\0\0\x08" * 9, {}, "not text"),
+    ],
+    ids=lambda value: value[-25:] if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_is_explained(text, options, message):
+    with pytest.raises(InputError, match=message):
+        read(text, **{"target": "y"} | options)
+
+
+def test_options_settle_what_is_ambiguous():
+    text = 'x,y\n1,"1,234"\n5,"2,500"\n2,"7,125"\n'
+    assert read(text, target="y", decimal="point").y[0, 0] == 1234
+    assert read(text, target="y", decimal="comma").y[0, 0] == 1.234
+    assert len(read(f"x,2020\n{BODY}", target="2020", header=1).y) == 12
+
+
+def test_a_file_past_the_limit_is_refused_unread(monkeypatch):
+    monkeypatch.setitem(files.MOST_BYTES, "", 10)
+    with pytest.raises(InputError, match="limit"):
+        read(f"x,y\n{BODY}", target="y")
+
+
+def airline(form="%Y-%m"):
+    months = pd.date_range("1949-01", periods=144, freq="MS").strftime(form)
+    return pd.DataFrame({"Month": months, "Passengers": DATASETS["airline"].load().y[:, 0]})
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%d/%m/%Y", "%m/%d/%y", "%b-%y", "%B %Y", "%Y%m%d"])
+def test_a_shuffled_series_is_put_in_order_and_gives_the_shipped_workload(form):
+    airline(form).sample(frac=1, random_state=0).to_csv("t.csv", index=False)
+    own, shipped = tribench.workload("lstm", data="t.csv"), tribench.workload("lstm")
+    for part in ("x", "y", "batches"):
+        assert np.array_equal(getattr(own.workload, part), getattr(shipped.workload, part))
+    assert own.baselines == shipped.baselines
+
+
+def test_no_window_spans_a_gap():
+    frame = airline().drop(index=20)
+    frame.loc[50, "Passengers"] = np.nan
+    problem = tribench.workload("lstm", data=frame)
+    targets = set(problem.table.x[problem.rows, 0])
+    assert set(range(3, 144)) - targets == {20, 21, 22, 23, 50, 51, 52, 53}
+
+
+def test_a_weekend_is_no_gap_and_a_repeated_date_is_an_error():
+    days = pd.bdate_range("2026-01-01", periods=60)
+    prices = pd.Series(np.sin(np.arange(60)), days, name="close")
+    assert len(tribench.workload("lstm", data=prices).rows) == 57
+    with pytest.raises(InputError, match="row 61 repeats a date"):
+        tribench.workload("lstm", data=pd.concat([prices, prices[:1]]))
+    with pytest.raises(InputError, match="too short"):
+        tribench.workload("lstm", data=prices[:5])
+
+
+def test_defaults_train_sensibly_on_unscaled_data():
+    options = {"data": houses(400), "target": "price", "framework": "numpy"}
+    exact, descent, network = (
+        tribench.train(task, **options).cells[0]
+        for task in ("least-squares", "linear-regression", "mlp")
+    )
+    assert exact.rows == 400 and exact.coefficients["age"] == pytest.approx(-800, rel=0.02)
+    assert descent.coefficients == pytest.approx(exact.coefficients, rel=1e-3)
+    assert network.metrics["test_rmse"] < 0.1 * network.baselines["the mean"]
+
+
+def test_the_scale_comes_from_the_training_rows_alone():
+    problem = tribench.workload("mlp", data=houses(), target="price")
+    assert len(problem.workload.x) == 32 and len(problem.inputs) == 40
+    assert (problem.workload.x.min(axis=0) == 0).all() and (
+        problem.workload.x.max(axis=0) == 1
+    ).all()

@@ -1,0 +1,167 @@
+import csv
+import io
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tribench
+from studies.publish import readme_table
+from tribench.results.storage import save
+
+ROOT = Path(__file__).parents[1]
+PUBLISHED = ROOT / "results" / "cpu-small.json"
+NASTY = r"=1+1 <script>alert(1)</script> | $x_$ \input{x} 100% & [a](b) #~^ 数"
+
+
+@pytest.fixture
+def awkward():
+    """The published run, with an awkward name, and a cell that disagreed."""
+    results = tribench.load(PUBLISHED)
+    results.cells = [cell for cell in results.cells if cell.task == "mlp"]
+    for cell in results.cells:
+        cell.workload = NASTY
+        if cell.framework == "jax":
+            cell.label = cell.implementation = NASTY
+    failed = results.cells[0]
+    failed.verdict, failed.reason, failed.rounds, failed.step_seconds = (
+        "disagrees",
+        "a halved loss",
+        [],
+        None,
+    )
+    save(results, Path("awkward.json"))
+    return "awkward.json"
+
+
+def test_the_readme_table_is_the_published_one():
+    assert readme_table() in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_markdown_keeps_names_as_text_and_gives_the_reason_for_no_time(cli, awkward):
+    text = cli("report", awkward).out
+    assert "<script>" not in text and "[a](b)" not in text and "a halved loss" in text
+    rows = [line for line in text.split("## ")[2].splitlines() if line.startswith("|")]
+    assert len({row.replace(r"\|", "").count("|") for row in rows}) == 1
+    for part in ("95% intervals", "2 threads", "torch 2.13", "float32", "`tribench run"):
+        assert part in text
+
+
+def test_csv_is_tidy_and_holds_no_formula(cli, awkward):
+    rows = list(csv.DictReader(io.StringIO(cli("report --format csv", awkward, PUBLISHED).out)))
+    assert len(rows) == 9 + 42 and rows[8]["label"] == f"'{NASTY}"
+    assert (rows[0]["step_seconds"], rows[0]["reason"]) == ("", "a halved loss")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(cli, awkward):
+    assert cli("report --out r.tex", awkward, PUBLISHED).status == 0
+    ran = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "r.tex"], capture_output=True
+    )
+    assert ran.returncode == 0, ran.stdout[-1000:]
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize(
+    ("kind", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")]
+)
+def test_plots(cli, awkward, kind, start):
+    assert cli(f"report --format {kind} --out plots", awkward).status == 0
+    drawn = list(Path("plots").iterdir())
+    assert {path.stem.rpartition("-")[2] for path in drawn} == {"step", "total", "error"}
+    assert all(path.read_bytes().startswith(start) for path in drawn)
+
+
+def test_trains_pictures_come_from_its_file_alone(cli):
+    tribench.train("lstm", framework="numpy", set="epochs=2", out="t.json")
+    cli("report t.json --format svg --out plots")
+    assert {path.stem.rpartition("-")[2] for path in Path("plots").iterdir()} >= {
+        "loss",
+        "forecast",
+    }
+    assert "test RMSE" in cli("report t.json --format html").out
+
+
+def test_a_report_replaces_nothing_unasked_and_never_its_input(cli, awkward):
+    Path("notes.md").write_text("mine")
+    assert cli("report --out notes.md", awkward).status == 2
+    assert cli(f"report --format md --overwrite --out {awkward}", awkward).status == 2
+    assert Path("notes.md").read_text() == "mine" and tribench.load(awkward)
+
+
+def test_the_page_shows_the_source_in_the_file_not_the_installed_one(cli):
+    Path("r.json").write_text(PUBLISHED.read_text().replace("*hidden, output", "*olden, output"))
+    assert "olden" in cli("report r.json --format html").out
+
+
+@pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs Chromium and its driver")
+def test_the_page_in_a_browser(cli, awkward):
+    from selenium import webdriver
+
+    cli("report --out r.html", awkward, PUBLISHED)
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or ""
+    for flag in (
+        "headless",
+        "disable-gpu",
+        "disable-background-networking",
+        "disable-component-update",
+    ):
+        options.add_argument(f"--{flag}")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(
+        options, webdriver.ChromeService(shutil.which("chromedriver"))
+    ) as browser:
+        browser.get(Path("r.html").resolve().as_uri())
+
+        def ask(expression):
+            return browser.execute_script(f"return {expression}")
+
+        def resize(width):
+            metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+            browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+        assert ask("performance.getEntriesByType('resource').length + document.scripts.length") == 0
+        assert NASTY in ask("document.body.innerText")
+
+        tops = "[...document.querySelector('h4 + .columns').children].map(c => c.offsetTop)"
+        resize(1400)
+        assert len(ask(tops)) > 1 and len(set(ask(tops))) == 1
+        resize(360)
+        assert len(set(ask(tops))) > 1 and ask("document.documentElement.scrollWidth") <= 360
+
+        papers = set()
+        for scheme in ("light", "dark"):
+            features = [{"name": "prefers-color-scheme", "value": scheme}]
+            browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+            papers.add(ask("getComputedStyle(document.body).backgroundColor"))
+        assert len(papers) == 2
+
+        for _ in range(40):
+            browser.switch_to.active_element.send_keys(webdriver.Keys.TAB)
+            if browser.switch_to.active_element.text == "The NumPy reference":
+                break
+        browser.switch_to.active_element.send_keys(webdriver.Keys.ENTER)
+        assert ask("document.querySelector('.reference').open")
+
+
+def test_show_aligns_when_wide_and_stacks_when_narrow(cli, monkeypatch):
+    def models(width):
+        monkeypatch.setenv("COLUMNS", str(width))
+        lines = cli("show mlp").out.splitlines()
+        return [line.count("class Model") for line in lines if "class Model" in line]
+
+    assert (models(200), models(80)) == ([3], [1, 1, 1])
+
+
+def test_show_needs_no_framework():
+    code = "import sys, tribench.cli; tribench.cli.main(['show', 'lstm']); "
+    code += "sys.exit(' '.join(sys.modules))"
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "Compiled loop" in ran.stdout
+    assert not {"torch", "tensorflow", "jax", "pandas", "matplotlib"} & set(ran.stderr.split())
