@@ -75,9 +75,11 @@ def test_workbooks_parquet_frames_and_arrays_give_the_same():
 
 
 def test_no_header_and_aligned_columns():
-    text = "".join(f'{i * 7 % 11}.5   {i * i:<6} {i % 3}  {-i}\t"car no {i}"\n' for i in range(12))
+    text = "".join(f'{i * 7 % 11}.5   {i * i:<6} {i % 3}  {-i}   "car no {i}"\n' for i in range(12))
     table = read(text, target="1")
     assert table.features == ("2", "3", "4") and table.y[0, 0] == 0.5 and len(table.y) == 12
+    mixed = read(text.replace('   "', '\t"'), target="1", separator="space")
+    assert np.array_equal(mixed.x, table.x)
 
 
 def test_what_is_left_out_is_counted_and_recorded(cli):

@@ -70,7 +70,7 @@ def highlighted(code: str, inline: bool = False) -> str:
     if not inline:  # a long line wraps beneath its own indentation
         lines = highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n").split("\n")
         plain = code.strip("\n").split("\n")
-        depths = (len(line) - len(line.lstrip()) + 4 for line in plain)
+        depths = (len(line) - len(line.lstrip()) + 8 for line in plain)
         return "".join(
             f'<span class="line" style="--in:{depth}ch">{line}\n</span>'
             for depth, line in zip(depths, lines, strict=False)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from tribench.options import MODES
 from tribench.reports import wording
 from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import best_modes, flops, grouped, ranking
@@ -33,6 +34,7 @@ def headlines(results: Results) -> list[Table]:
     tables, ours = [], [cell for cell in results.cells if cell.implementation != PEER]
     for cells in grouped(ours, lambda cell: cell.machine).values() if results.kind == "run" else ():
         labels, rows = list(dict.fromkeys(cell.label for cell in cells)), []
+        tuned: dict[str, None] = {}
         for rivals in grouped(cells, lambda cell: cell.contest).values():
             entries = {c.label: Entry(_why_untimed(c)) for c in reversed(rivals)}
             for cell, _, standing in ranking(best) if (best := best_modes(rivals)) else ():
@@ -41,9 +43,13 @@ def headlines(results: Results) -> list[Table]:
                 entries[cell.label] = Entry(
                     text + " (tie)" * (standing == "tie"), standing == "fastest"
                 )
+            for kernel, users in grouped(best, lambda cell: cell.kernel).items():
+                who = "" if users == best else f" in {', '.join(cell.label for cell in users)}"
+                tuned |= {} if kernel == "stock" else {f"{kernel} ({users[0].task}{who})": None}
             row = (entries.get(label, Entry("not run")) for label in labels)
             rows.append([Entry(wording.heading(rivals[0])), *row])
-        note = "Bold is a clear winner. " + wording.intervals(results)
+        note = f"Every time is of a cell that agrees; bold is a clear winner. {wording.intervals(results)}"
+        note += f" Kernels other than stock: {'; '.join(tuned)}." * bool(tuned)
         table = Table(
             "Time per step, in each framework's fastest mode",
             ["workload", *labels],
@@ -57,7 +63,7 @@ def headlines(results: Results) -> list[Table]:
 
 def contest_tables(results: Results, cells: list[CellResult]) -> list[Table]:
     make = {"run": _timed, "check": _checked, "train": _trained}[results.kind]
-    tables = [make(results, cells)]
+    tables = [make(results, sorted(cells, key=lambda cell: MODES.index(cell.mode)))]
     if ours := [cell for cell in best_modes(cells) if cell.speedups]:
         rows = [
             [Entry(peer), *(Entry(wording.times(cell.speedups[peer])) for cell in ours)]
@@ -127,10 +133,10 @@ def _by_cell(
     cells: list[CellResult], columns: list[str], figures: list[list[Entry]], notes: list[str]
 ) -> Table:
     rows = [
-        [*map(Entry, (c.label, c.mode + "*" * c.taught, c.kernel or "–", c.verdict)), *entries]
+        [*map(Entry, (c.mode, c.label + "*" * c.taught, c.kernel or "–", c.verdict)), *entries]
         for c, entries in zip(cells, figures, strict=True)
     ]
-    columns = ["framework", "mode", "kernel", "verdict", *columns]
+    columns = ["mode", "framework", "kernel", "verdict", *columns]
     return Table(wording.heading(cells[0]), columns, rows, 4, notes)
 
 

@@ -19,7 +19,7 @@ from tribench_datasets.own.layout import Row, decimal_mark, find_layout
 
 MOST_BYTES = {".xlsx": 100 * 2**20, "": 4 * 2**30}
 MOST_COLUMNS = 5000
-HEAD_LINES, HEAD_CHARACTERS, TAIL_CHARACTERS = 500, 2**19, 2**14
+HEAD_LINES, HEAD_CHARACTERS, TAIL_CHARACTERS = 200, 2**19, 2**14
 ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # in this order, unless there is a byte-order mark
 PADDING = re.compile(r"(?<=[ ,;|\t]) +| +(?=[,;|\t])")
 LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
@@ -51,15 +51,17 @@ def read(source: Any, hints: Hints) -> Raw:
             return _from_text(_sheet_as_text(path, hints), hints, ",")
         if suffix in (".parquet", ".pq"):
             return _from_memory(_by_library(pd.read_parquet, path))
-        return _from_text(_decoded(path), hints, hints.delimiter)
+        text, encoding = _decoded(path)
+        return _from_text(text, hints, hints.delimiter, path if encoding == "utf-8" else None)
     except OSError as error:
         raise DataError(error.strerror or str(error)) from None
 
 
-def _decoded(path: Path) -> str:
+def _decoded(path: Path) -> tuple[str, str | None]:
     from bs4 import UnicodeDammit
 
-    return UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS)
+    return decoded.unicode_markup or "", decoded.original_encoding
 
 
 def _by_library(reader: Any, path: Path, **options: Any) -> Any:
@@ -83,7 +85,7 @@ def _sheet_as_text(path: Path, hints: Hints) -> str:
     return next(iter(found.values())).to_csv(header=False, index=False)
 
 
-def _from_text(text: str, hints: Hints, delimiter: str | None) -> Raw:
+def _from_text(text: str, hints: Hints, delimiter: str | None, path: Path | None = None) -> Raw:
     head = [m[0] for m in islice(LINE.finditer(text[:HEAD_CHARACTERS]), HEAD_LINES)]
     if "\0" in text[:HEAD_CHARACTERS]:
         raise DataError("it has NUL bytes, so it is not text; save it as UTF-8 CSV or xlsx")
@@ -105,7 +107,11 @@ def _from_text(text: str, hints: Hints, delimiter: str | None) -> Raw:
         end, footer = end - len(line), footer + any(map(str.strip, row))
     mark = decimal_mark(rows[layout.first :], lines[layout.first :], delimiter, hints)
 
-    frame = _parse(text[start:end].encode(), delimiter, mark, width, first_line)
+    if path and first_line == 2 and not footer and "\r\r" not in head[0]:
+        body: Path | io.BytesIO = path  # pandas reads a file on several threads, but not a buffer
+    else:
+        body = io.BytesIO(b"\n" + text[start:end].encode())
+    frame = _parse(body, delimiter, mark, width, first_line)
     frame.index += first_line
     frame.columns = _names(layout.names, frame)
     remarks = ["no header, so columns go by number"] * (layout.names is None)
@@ -140,12 +146,14 @@ def _rows(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
     return rows, numbers[:-1]
 
 
-def _parse(body: bytes, delimiter: str, mark: str, width: int, first_line: int) -> pd.DataFrame:
+def _parse(body: Any, delimiter: str, mark: str, width: int, first_line: int) -> pd.DataFrame:
     """Clean numbers come back as numbers. Any other column stays text, for `columns` to type."""
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
-                io.BytesIO(body),
+                body,
+                skiprows=1,
+                compression=None,
                 sep=r"\s+" if delimiter == " " else delimiter,
                 header=None,
                 names=range(width),
@@ -157,7 +165,7 @@ def _parse(body: bytes, delimiter: str, mark: str, width: int, first_line: int) 
             )
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            raise _too_long(first_line + int(found[1]) - 1) from None
+            raise _too_long(first_line + int(found[1]) - 2) from None
         raise DataError("a quote is left open, so the rows cannot be told apart") from None
 
 

@@ -87,6 +87,8 @@ def decimal_mark(rows: list[Row], lines: list[int], delimiter: str, hints: Hints
     votes: Counter[str] = Counter()
     doubtful: dict[str, tuple[int, str]] = {}
     for line, row in zip(lines, rows, strict=True):
+        if votes.total() > 200:
+            break
         for cell in (cell for cell in row if "." in cell or "," in cell):
             readings = {mark: value for mark in ".," if (value := number(cell, mark)) is not None}
             if len(readings) == 1:

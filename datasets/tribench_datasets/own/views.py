@@ -62,7 +62,7 @@ class OwnData:
                     levels[column.name] = tuple(sorted(values.unique(), key=folded))
                     parts = _one_hot(column.name, values, levels[column.name])
                 else:
-                    parts = {column.name: values.to_numpy()} if values.max() > values.min() else {}
+                    parts = {column.name: values.to_numpy()} if _varies(values.to_numpy()) else {}
                 if clash := parts.keys() & encoded.keys():
                     raise DataError(f"two columns are named {min(clash)!r}; rename one")
                 encoded |= parts
@@ -94,7 +94,7 @@ class OwnData:
         return table, self._account(len(y), how, None)
 
     def _varying(self, target: pd.Series) -> NDArray[Any]:
-        if not target.max() > target.min():
+        if not _varies(target.to_numpy()):
             raise DataError(
                 f"the target {self.target.name!r} is constant: there is nothing to learn"
             )
@@ -196,9 +196,13 @@ def as_features(new: Any, table: Table) -> NDArray[Any]:
     return x
 
 
+def _varies(values: NDArray[Any]) -> bool:
+    return bool((values != values[:1]).any())
+
+
 def _one_hot(name: str, values: pd.Series, levels: tuple[str, ...]) -> dict[str, NDArray[Any]]:
     """Less the first level, for which the intercept stands."""
-    return {f"{name}_{level}": (values == level).to_numpy(float) for level in levels[1:]}
+    return {f"{name}_{level}": (values == level).to_numpy(bool) for level in levels[1:]}
 
 
 def _listed(names: list[str], most: int = 12) -> str:
