@@ -55,15 +55,13 @@ def test_a_new_row_is_predicted_as_the_same_old_row_was(task):
         trained.predict(rows.drop(columns="discount"))
 
 
-def test_a_series_is_continued_as_its_test_rows_were():
-    series = tribench.workload("lstm").table.y[:, 0]
-    whole, shorter = (
-        tribench.train("lstm", data=values, framework="numpy", set="epochs=3")
-        for values in (series[:102], series[:100])
-    )
-    again = shorter.predict(series[100:101])
-    assert len(again) == 2 and len(shorter.predict([])) == 1
-    assert np.allclose(again["numpy"], whole.predict()["numpy"].loc[100:101], rtol=0.02)
+def test_a_series_is_continued_in_its_own_units():
+    """A cycle of four on a slope can be learned exactly, so its true future is known."""
+    series = 1000 + 2 * np.arange(126) + np.resize([30, 0, -10, -20], 126)
+    settings = {"trend": 1, "epochs": 200, "hidden": 16, "learning_rate": 0.005}
+    trained = tribench.train("lstm", data=series[:120], framework="numpy", set=settings)
+    assert trained.predict([])["numpy"].tolist() == pytest.approx([series[120]], abs=4)
+    assert trained.predict(series[120:125])["numpy"].tolist() == pytest.approx(series[120:], abs=4)
 
 
 def test_results_and_code_display_in_jupyter(edited):

@@ -13,6 +13,7 @@ from tribench.shapes import is_narrow, is_short
 from tribench_torch import lstm_kernel, runtime
 
 TINY = 4096  # values in a batch, where a turn of the loop costs as much as the arithmetic
+SMALL = 300_000  # weights times rows, below which a second thread costs more than it saves
 
 Replacements = dict[Any, Callable[..., Any]]
 
@@ -24,6 +25,7 @@ class Kernels(TorchFunctionMode):
     name: str = "stock"
     functions: Replacements = field(default_factory=dict)
     operations: Replacements = field(default_factory=dict)  # beneath autograd: backward too
+    threads: int = field(default_factory=torch.get_num_threads)
     unroll: int = 1  # steps in one turn of the fused loop
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -69,4 +71,7 @@ def choose(model: nn.Module, workload: Workload, mode: str) -> Kernels:
         kernels.functions = ON_COLUMNS
     elif len(workload.weights) <= 2 and workload.batch(0)[0].size * workload.outputs <= TINY:
         kernels.unroll = 4
+    weights = sum(weight.size for weight in workload.weights.values())
+    if on_cpu and has_lstm and weights * workload.batch_size < SMALL:
+        kernels.name, kernels.threads = f"{kernels.name}, one thread", 1
     return kernels

@@ -1,7 +1,8 @@
 """Device, threads, precision and compiler of this process."""
 
 import sysconfig
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from tribench.interface import Array, Process, Unavailable
 # Inductor's patterns fold a sum into a matrix product. In 2.13 that drops the `alpha` of SGD's
 # update, and it always regroups the exact sums of the careful solver.
 OPTIONS: dict[str, Any] = {"pattern_matcher": False}
+if torch.__version__ < "2.13":  # its planner loses its place inside a cond or a while_loop
+    OPTIONS["allow_buffer_reuse"] = False
 CPU_OPTIONS = OPTIONS | {
     "cpp_wrapper": True,  # no Python in the compiled code, loops included
     "cpp.min_chunk_size": 16_384,  # waking a second thread for less costs more than it saves
@@ -44,6 +47,16 @@ def start(process: Process) -> dict[str, str]:
         "inductor": str(_options()),
         "torch.optim": "foreach" if device.type == "cuda" else "tensor by tensor",
     }
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    allowed = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(allowed)
 
 
 def compile_whole(function: Callable[..., Any]) -> Callable[..., Any]:

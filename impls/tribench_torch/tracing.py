@@ -54,8 +54,8 @@ def trace(step: Callable[..., Tensor], objects: Any, held: Tensors, kernels: Ker
     module.recompile()
 
     def graph(state: Tensors, data: Tensors) -> tuple[Tensors, Tensor]:
-        sources = (iter(data), iter(state))
-        return module([next(sources[changed]) for changed in changes])
+        changing, fixed = iter(state), iter(data)
+        return module([next(changing if changed else fixed) for changed in changes])
 
     state, data = compress(tensors, changes), compress(tensors, map(not_, changes))
     return PureStep(graph, list(state), list(data))

@@ -60,16 +60,22 @@ class Trainer:
         return [self.step(*self.objects) for _ in range(steps)]
 
     def compile(self) -> loops.Loop:
+        self.tell_optimizer(capturable=runtime.device.type == "cuda")  # to count on the device
         self.eager(1)  # an optimiser makes its state in its first step
         self.reset()
-        for group in getattr(self.optimizer, "param_groups", []):
-            group.update(capturable=True, foreach=False)
+        self.tell_optimizer(capturable=True, foreach=False)
+        for parameter in self.model.parameters():
+            parameter.data = parameter.data.clone()  # cuDNN packs an LSTM's into one block
         step = trace(self.step, self.objects, [*self.data, *self.state()], self.kernels)
         if self.mode == "compiled":
             return loops.python_loop(step)
         if runtime.device.type == "cuda":
             return loops.cuda_graph_loop(step)
         return loops.fused_loop(step, self.kernels.unroll)
+
+    def tell_optimizer(self, **options: bool) -> None:
+        for group in getattr(self.optimizer, "param_groups", []):
+            group.update(options)
 
     def state(self) -> list[Tensor]:
         """All that a step may change."""
@@ -88,8 +94,9 @@ class Trainer:
         self.history = []
 
     def advance(self, steps: int) -> None:
-        self.run = self.run or self.compile()
-        self.history += self.run(steps)
+        with runtime.using_threads(self.kernels.threads):
+            self.run = self.run or self.compile()
+            self.history += self.run(steps)
 
     def tensors(self) -> list[Tensor]:
         return [*self.model.parameters(), *self.history[-1:]]

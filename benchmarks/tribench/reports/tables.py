@@ -48,7 +48,9 @@ def headlines(results: Results) -> list[Table]:
                 tuned |= {} if kernel == "stock" else {f"{kernel} ({users[0].task}{who})": None}
             row = (entries.get(label, Entry("not run")) for label in labels)
             rows.append([Entry(wording.heading(rivals[0])), *row])
-        note = f"Every time is of a cell that agrees; bold is a clear winner. {wording.intervals(results)}"
+        note = (
+            f"Only cells that agree are timed. Bold is a clear winner. {wording.intervals(results)}"
+        )
         note += f" Kernels other than stock: {'; '.join(tuned)}." * bool(tuned)
         table = Table(
             "Time per step, in each framework's fastest mode",
