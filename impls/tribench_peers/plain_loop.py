@@ -4,7 +4,6 @@ from importlib import import_module
 from itertools import cycle, islice, repeat
 from typing import Any
 
-import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 from tribench.interface import Workload
@@ -28,10 +27,6 @@ class Runner(Trainer):
         if self.loader and self.schedule:
             source = DataLoader(TensorDataset(x, y), batch_sampler=cycle(self.schedule))
         elif batches:
-            source = ((x[rows], y[rows]) for rows in _for_ever(batches[0]))
+            source = ((x[rows], y[rows]) for rows in cycle(batches[0]))
         for inputs, targets in islice(source, steps):
             self.train_step(self.model, self.optimizer, inputs, targets)
-
-
-def _for_ever(batches: torch.Tensor) -> Any:
-    return cycle(batches[i] for i in range(len(batches)))

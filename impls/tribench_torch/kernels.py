@@ -62,7 +62,7 @@ def choose(model: nn.Module, workload: Workload, mode: str) -> Kernels:
     if on_cpu:
         from tribench_torch.products import REPLACEMENTS  # imports the compiler, which takes time
 
-        kernels.operations = REPLACEMENTS
+        kernels.name, kernels.operations = "tuned products", REPLACEMENTS
     if has_lstm:
         kernels.name = "unrolled cell" if is_short(workload.x.shape[1]) else stock
         kernels.functions = {torch.lstm: lstm_kernel.lstm, torch.zeros: lstm_kernel.marked_zeros}

@@ -1,6 +1,7 @@
 """An LSTM that reads a window of a series and forecasts the next value."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -28,7 +29,7 @@ class Model(nn.Module):
         return output(x)
 
 
-def weights(model: Model) -> dict[str, Tensor]:
+def weights(model: Any) -> dict[str, Tensor]:
     named = {}
     for i in range(model.lstm.num_layers):
         # PyTorch stores a kernel as (outputs, inputs); the other two as (inputs, outputs).
@@ -36,8 +37,8 @@ def weights(model: Model) -> dict[str, Tensor]:
         named[f"lstm{i}.recurrent"] = model.lstm.get_parameter(f"weight_hh_l{i}").T
         named[f"lstm{i}.bias"] = model.lstm.get_parameter(f"bias_ih_l{i}")
     for i, layer in enumerate(model.dense):
-        named[f"dense{i}.kernel"] = layer.get_parameter("weight").T
-        named[f"dense{i}.bias"] = layer.get_parameter("bias")
+        named[f"dense{i}.kernel"] = layer.weight.T
+        named[f"dense{i}.bias"] = layer.bias
     return named
 
 

@@ -1,6 +1,7 @@
 """A multilayer perceptron: dense layers with an activation between them."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -24,12 +25,12 @@ class Model(nn.Module):
         return output(x)
 
 
-def weights(model: Model) -> dict[str, Tensor]:
+def weights(model: Any) -> dict[str, Tensor]:
     named = {}
     for i, layer in enumerate(model.dense):
         # PyTorch stores a kernel as (outputs, inputs); the other two as (inputs, outputs).
-        named[f"dense{i}.kernel"] = layer.get_parameter("weight").T
-        named[f"dense{i}.bias"] = layer.get_parameter("bias")
+        named[f"dense{i}.kernel"] = layer.weight.T
+        named[f"dense{i}.bias"] = layer.bias
     return named
 
 

@@ -23,7 +23,7 @@ def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
         raise InputError("--cluster needs --out FILE, in a folder that the nodes share")
     selection = replace(options, repeats=None, quick=False, cluster=None, cluster_set=())
     results = new_results(options, provenance.digest(selection.as_command()))
-    if options.resume:
+    if options.resume and path.exists():
         results = earlier_results(path, results)
     folder = path.with_name(path.name + ".jobs")
     executor = _executor(options, folder)

@@ -83,7 +83,7 @@ class Ledger:
         machine = provenance.this_machine()
         self.machine = provenance.digest(repr(machine))[:8]
         self.results.environment.machines[self.machine] = machine
-        if options.resume and self.path:
+        if options.resume and self.path and self.path.exists():
             self.results = earlier_results(self.path, self.results)
 
         hashes = {spec: provenance.data_hash(workload) for spec, workload in workloads.items()}
