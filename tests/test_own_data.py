@@ -171,6 +171,20 @@ def test_no_window_spans_a_gap():
     assert set(range(3, 144)) - targets == {20, 21, 22, 23, 50, 51, 52, 53}
 
 
+@pytest.mark.parametrize("hole", ["NA", "?", ""])
+def test_a_hole_in_a_lone_column_is_a_gap(hole):
+    values = [str(i * 7 % 11) for i in range(30)]
+    values[10] = hole
+    table = read("\n".join(["level", *values, "", ""]), task="lstm")
+    assert set(range(30)) - set(table.x[:, 0]) == {10}
+
+
+def test_a_total_is_skipped_but_a_level_with_such_a_name_is_not():
+    body = "".join(f"{['Good', 'Average'][i % 2]},{i * 7 % 11},{i * i}\n" for i in range(12))
+    assert len(read(f"grade,x,y\n{body}", target="y").y) == 12
+    assert len(read(f"grade,x,y\n{body}Total,55,506\n", target="y").y) == 12
+
+
 def test_a_weekend_is_no_gap_and_a_repeated_date_is_an_error():
     days = pd.bdate_range("2026-01-01", periods=60)
     prices = pd.Series(np.sin(np.arange(60)), days, name="close")

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 import tribench
 from studies.publish import readme_table
+from tribench.reports.terminal import plain_console, report
 from tribench.results.storage import save
 
 ROOT = Path(__file__).parents[1]
@@ -39,6 +41,17 @@ def awkward():
 
 def test_the_readme_table_is_the_published_one():
     assert readme_table() in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_a_narrow_terminal_wraps_figures_and_cuts_none():
+    results, console = (
+        tribench.load(ROOT / "results" / "cpu-peers-large.json"),
+        plain_console(width=80),
+    )
+    with console.capture() as shown:
+        for part in report(results, recipes=False):
+            console.print(part)
+    assert len(re.findall(r"\de-\d\d", shown.get())) == len(results.cells)
 
 
 def test_markdown_keeps_names_as_text_and_gives_the_reason_for_no_time(cli, awkward):

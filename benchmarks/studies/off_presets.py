@@ -13,7 +13,7 @@ SHAPES = [
     ("linear-regression", "rows=1000 features=37"),
     ("linear-regression", "batch_size=1"),
     ("linear-layer", "rows=1000 features=7 units=33"),
-    ("mlp", "hidden=37x13x101 activation=tanh"),
+    ("mlp", "hidden=37x13x101 activation=tanh learning_rate=0.01"),
     ("mlp", "rows=100000"),
     ("mlp", "batch_size=1 epochs=2 optimizer=adam"),
     ("lstm", "layers=2 hidden=37"),

@@ -173,6 +173,6 @@ def entrants(options: Options, users: list[UserImplementation]) -> list[Entrant]
 def _interpreter(text: str) -> str:
     path = Path(text).expanduser()
     for candidate in (path, path / "bin" / "python", path / "Scripts" / "python.exe"):
-        if found := shutil.which(candidate):
+        if found := shutil.which(str(candidate)):
             return os.path.abspath(found)  # not resolved: the link is what marks an environment
     raise InputError(f"--python: {text} is neither a Python nor a virtual environment")

@@ -62,7 +62,8 @@ def _matrices(results: Results, entry: Entry, notes: bool = True) -> Iterator[Re
     modes = [mode for mode in MODES if any(cell.mode == mode for cell in results.cells)]
     for cells in grouped(results.cells, lambda cell: cell.contest).values():
         own = [mode for mode in modes if any(cell.mode == mode for cell in cells)]
-        table = _table(wording.heading(cells[0]), *own, width=19)
+        room = (80 - max(len(cell.label) for cell in cells) - 2) // len(own) - 2
+        table = _table(wording.heading(cells[0]), *own, width=19 if room >= 20 else None)
         for label, row in grouped(cells, lambda cell: cell.label).items():
             entries = {
                 cell.mode: entry(cell) if cell.verdict == "agrees" else _verdict(cell)

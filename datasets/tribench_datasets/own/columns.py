@@ -29,15 +29,13 @@ class Column:
 
 
 def typed_columns(raw: Raw, hints: Hints) -> list[Column]:
-    """Without the empty rows and columns."""
+    """Without the empty ones."""
     frame = raw.frame
     columns = [_typed(name, frame.iloc[:, i], raw, hints) for i, name in enumerate(frame.columns)]
     columns = [column for column in columns if column.stray or column.values.notna().any()]
     if not columns:
         raise DataError("it holds no values")
-    filled = np.logical_or.reduce([column.values.notna() for column in columns])
     for column in columns:
-        column.values = column.values if filled.all() else column.values[filled]
         if column.kind == "number":
             _drop_sentinels(column, raw, hints)
             column.kind = _kind_of_numbers(column)

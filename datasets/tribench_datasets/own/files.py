@@ -112,6 +112,7 @@ def _from_text(text: str, hints: Hints, delimiter: str | None, path: Path | None
     else:
         body = io.BytesIO(b"\n" + text[start:end].encode())
     frame = _parse(body, delimiter, mark, width, first_line)
+    frame = _without_empty_rows(frame, text, start, delimiter)
     frame.index += first_line
     frame.columns = _names(layout.names, frame)
     remarks = ["no header, so columns go by number"] * (layout.names is None)
@@ -167,6 +168,18 @@ def _parse(body: Any, delimiter: str, mark: str, width: int, first_line: int) ->
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
             raise _too_long(first_line + int(found[1]) - 2) from None
         raise DataError("a quote is left open, so the rows cannot be told apart") from None
+
+
+def _without_empty_rows(frame: pd.DataFrame, text: str, start: int, delimiter: str) -> pd.DataFrame:
+    """A row of NA is not empty: it is missing, and in a series it is a gap."""
+    if not all(column.hasnans for _, column in frame.items()):
+        return frame
+    valueless = np.flatnonzero(frame.isna().all(axis=1))
+    lines = re.split(r"\r\n|\r|\n", text[start:])
+    empty = [i for i in valueless if not lines[i].strip(f' \t"{delimiter}')]
+    if frame.notna().any().sum() == 1 and 3 * len(empty) < len(frame):
+        return frame.loc[: frame.last_valid_index()]  # a lone column saves an empty cell so
+    return frame.drop(index=empty)
 
 
 def _names(header: Row | None, frame: pd.DataFrame) -> list[str]:

@@ -17,10 +17,11 @@ class Layout:
     first: int  # the index of the first row of data
     typed: list[int]  # the columns that hold numbers or dates
     filled: int  # the cells in a usual row
+    labels: set[str]  # words that begin several rows: a level named Average is no total
 
     def is_footer(self, row: Row) -> bool:
         words = [cell.strip() for cell in row if cell.strip()]
-        if not words or TOTAL.match(words[0]):
+        if not words or (TOTAL.match(words[0]) and words[0] not in self.labels):
             return True
         kinds = [kind(row[i]) for i in self.typed if i < len(row)]
         if kind(words[0]) != "text":
@@ -43,6 +44,9 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         if counts["number"] + counts["date"] > counts["text"]:
             typed.append(i)
 
+    openings = Counter(next(filter(None, map(str.strip, row)), "") for row in rows)
+    labels = {word for word, count in openings.items() if count > 1}
+
     def of_typed(index: int) -> list[str]:
         return [kinds[index][i] for i in typed if i < len(kinds[index])]
 
@@ -53,7 +57,7 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         if hints.header not in lines:
             raise DataError(f"--header {hints.header}: the names are not on that line")
         header = lines.index(hints.header)
-        return Layout(rows[header], header + 1, typed, filled)
+        return Layout(rows[header], header + 1, typed, filled, labels)
 
     valued = [i for i in range(len(rows)) if is_wide(i) and {"number", "date"} & {*of_typed(i)}]
     clean = next((i for i in valued if "text" not in of_typed(i)), valued[0] if valued else None)
@@ -66,18 +70,18 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
     headers = named or sorted(wordy, key=lambda i: kinds[i].count("text"))
     if hints.header is None and headers:
         first = min(i for i in range(headers[-1] + 1, clean + 1) if i not in wordy)  # past units
-        return Layout(rows[headers[-1]], first, typed, filled)
+        return Layout(rows[headers[-1]], first, typed, filled, labels)
 
     first = valued[0]
-    labels = [cell.strip() for cell in rows[first] if cell.strip()]
-    counting = len(labels) > 1 and labels == [str(i) for i in range(len(labels))]
+    cells = [cell.strip() for cell in rows[first] if cell.strip()]
+    counting = len(cells) > 1 and cells == [str(i) for i in range(len(cells))]
     if hints.header is None and (first != clean or counting):
         line = lines[first]
         raise DataError(
-            f"line {line} could be names or data ({', '.join(labels[:6])}): "
+            f"line {line} could be names or data ({', '.join(cells[:6])}): "
             f"give --header {line} if it is names, or --header 0"
         )
-    return Layout(None, first, typed, filled)
+    return Layout(None, first, typed, filled, labels)
 
 
 def decimal_mark(rows: list[Row], lines: list[int], delimiter: str, hints: Hints) -> str:
