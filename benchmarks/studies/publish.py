@@ -14,7 +14,7 @@ from tribench.results.storage import load
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
-ORDER = ("small", "large", "sweep", "peers")
+ORDER = ("small", "large", "sweep", "peers-small", "peers-large")
 
 
 def readme_table() -> str:
@@ -22,7 +22,7 @@ def readme_table() -> str:
 
 
 if __name__ == "__main__":
-    files = [path for kind in ORDER for path in sorted(RESULTS.glob(f"*-{kind}*.json"))]
+    files = [path for kind in ORDER for path in sorted(RESULTS.glob(f"?pu-{kind}*.json"))]
     for name in ("tables.md", "tables.tex", "cells.csv", "index.html"):
         publish(files, None, RESULTS / name, overwrite=True)
     shutil.rmtree(RESULTS / "plots", ignore_errors=True)

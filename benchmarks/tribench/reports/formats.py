@@ -92,15 +92,16 @@ def _latex_table(table: Table) -> str:
         return text
 
     columns = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
+    kind = "longtable" if len(table.rows) > 30 else "tabular"  # a longtable needs two passes
     lines = [
         rf"\subsection*{{{_latex(table.title)}}}",
-        rf"\begin{{longtable}}[l]{{{columns}}}",
+        rf"\begin{{{kind}}}{{{columns}}}",
         r"\toprule",
         " & ".join(map(_latex, table.columns)) + r" \\",
-        r"\midrule\endhead",
+        r"\midrule",
         *(" & ".join(map(entry, row)) + r" \\" for row in table.rows),
         r"\bottomrule",
-        r"\end{longtable}",
+        rf"\end{{{kind}}}\par\smallskip",
         rf"{_latex(' '.join(table.notes))} Reproduce with \texttt{{{_latex(table.command)}}}.",
     ]
     return "\n".join(lines)

@@ -83,6 +83,8 @@ def errors(cells: list[CellResult]) -> Figure:
         values = np.maximum(np.array(cell.check.errors_by_step, float), 1e-17)
         axes.plot(values, DASHES[cell.mode], color=colour(cell), lw=1.4)
     axes.set(yscale="log", xlabel="step")
+    low, high = axes.get_ylim()
+    axes.set_ylim(min(low, high / 10), high)  # so that the ticks have different labels
     axes.set_title(literal(wording.heading(cells[0])), loc="left", fontsize=9)
     _label_logarithmic(axes.yaxis, "{:.0e}".format)
     legend(picture, cells)

@@ -78,7 +78,7 @@ def contest_tables(results: Results, cells: list[CellResult]) -> list[Table]:
 
 
 def _timed(results: Results, cells: list[CellResult]) -> Table:
-    columns = ["step", "against the mode's fastest", "first call", "whole recipe"]
+    columns = ["step", "against the fastest", "first call", "whole recipe"]
     columns += ["compiling pays after", "GFLOP/s", "error"]
 
     def figures(cell: CellResult) -> list[Entry]:

@@ -83,7 +83,10 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
         return Column(name, "name", spread(texts))
     spellings: dict[str, str] = {}
     levels = [spellings.setdefault(folded(text), text) for text in texts]
-    return Column(name, "category" if len(spellings) <= MOST_LEVELS else "name", spread(levels))
+    if len(spellings) > MOST_LEVELS:
+        return Column(name, "name", spread(levels))
+    known = pd.Categorical([*levels, None]).take(np.where(present, np.arange(len(present)), -1))
+    return Column(name, "category", pd.Series(known.take(codes), values.index))
 
 
 def _text(value: object, mark: str) -> str:
