@@ -41,11 +41,11 @@ __all__ = [
 ]
 
 
-@dataclass
+@dataclass(repr=False)
 class Trained(Results):
     """Results, with what was learned. Only the results go into a results file."""
 
-    fits: list[Fit] = field(default_factory=list, repr=False)
+    fits: list[Fit] = field(default_factory=list)
 
     def pictures(self) -> dict[str, "Figure"]:
         from tribench.reports.pictures import training_pictures  # Matplotlib is slow to import

@@ -14,6 +14,8 @@ from tribench.planning.cells import plan
 from tribench.results import provenance, storage
 from tribench.results.records import Results
 
+CORES = 2  # for each job, unless --threads says otherwise
+
 
 def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
     # This machine need not have the nodes' GPU; every other refusal is better made here.
@@ -29,7 +31,7 @@ def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
     executor = _executor(options, folder)
 
     parts = [folder / f"{i}.json" for i in range(len(workloads))]
-    each_job = replace(selection, repeats=results.rounds)
+    each_job = replace(selection, repeats=results.rounds, threads=options.threads or CORES)
     jobs: dict[int, Any] = {}
     try:
         with executor.batch():
@@ -39,6 +41,9 @@ def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
                 if not _is_finished(part, results.rounds):
                     own = replace(each_job, out=str(part), resume=part.exists(), overwrite=False)
                     jobs[i] = executor.submit(_job, own, workloads[i])
+    except RuntimeError as error:
+        raise InputError(f"the cluster refused the jobs: {_cause(error)}") from None
+    try:
         with Progress(show_progress) as progress:
             progress.expect(len(jobs))
             progress.show("waiting for the cluster")
@@ -65,7 +70,7 @@ def _executor(options: Options, folder: Path) -> Any:
         import submitit
     except ImportError:
         raise InputError("--cluster needs submitit: pip install submitit") from None
-    parameters: dict[str, Any] = {"timeout_min": 60, "cpus_per_task": options.threads or 2}
+    parameters: dict[str, Any] = {"timeout_min": 60, "cpus_per_task": options.threads or CORES}
     if "gpu" in options.device:
         parameters["gpus_per_node"] = 1
     for key, value in (pair("--cluster-set", text) for text in options.cluster_set):
@@ -90,7 +95,7 @@ def _is_finished(part: Path, rounds: int) -> bool:
 def _gather(results: Results, parts: list[Path], path: Path) -> None:
     found = [storage.load(part) for part in parts if part.exists()]
     results.cells = [cell for each in found for cell in each.cells]
-    results.warnings = [warning for each in found for warning in each.warnings]
+    results.warnings = list(dict.fromkeys(w for each in found for w in each.warnings))
     for each in found:
         results.sources |= each.sources
         results.lessons |= each.lessons

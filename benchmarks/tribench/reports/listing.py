@@ -4,7 +4,7 @@ import ast
 import html
 import textwrap
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -34,7 +34,7 @@ Sources = Mapping[str, str]
 @dataclass
 class Listing:
     labels: list[str]
-    rows: dict[str, list[str]]  # by title: the code in each column, or ""
+    rows: dict[str, list[str]] = field(repr=False)  # by title: the code in each column, or ""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for title, pieces in self.rows.items():

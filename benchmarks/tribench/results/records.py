@@ -144,7 +144,7 @@ class Environment:
     software: dict[str, Software] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(repr=False)
 class Results:
     format: int
     kind: str  # "run", "check" or "train"
@@ -173,6 +173,10 @@ class Results:
         import pandas as pd
 
         return pd.DataFrame(map(_flat, self.cells))
+
+    def __repr__(self) -> str:
+        agreeing = sum(cell.verdict == "agrees" for cell in self.cells)
+        return f"<{self.command}: {agreeing} of {len(self.cells)} cells agree>"
 
     def _repr_html_(self) -> str:
         """How Jupyter shows it."""
