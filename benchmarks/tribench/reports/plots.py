@@ -22,8 +22,8 @@ def contest_plots(cells: list[CellResult]) -> dict[str, Figure]:
     plots, ours = {}, [cell for cell in cells if cell.implementation != PEER]
     if any(cell.step_seconds for cell in cells):
         plots["step"] = step_times([cells])
-    if any(cell.recipe_seconds and cell.recipe_steps > 1 for cell in ours):
-        plots["total"] = total_times([cell for cell in ours if cell.recipe_seconds])
+    if looping := [cell for cell in ours if cell.step_seconds and cell.recipe_steps > 1]:
+        plots["total"] = total_times(looping)
     if traced := [cell for cell in ours if len(cell.check.errors_by_step) > 1]:
         plots["error"] = errors(traced)
     return plots
