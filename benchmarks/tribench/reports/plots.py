@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from tribench.options import written
 from tribench.reports import wording
-from tribench.reports.style import DASHES, MARKERS, colour, figure, legend, literal
+from tribench.reports.style import DASHES, MARKERS, colour, figure, legend, literal, short
 from tribench.results.records import PEER, CellResult
 from tribench.results.summary import grouped
 from tribench.timing.statistics import Estimate
@@ -50,7 +50,7 @@ def step_times(contests: list[list[CellResult]]) -> Figure:
                 axes.text(
                     0.01, y, own[0].verdict, transform=axes.get_yaxis_transform(), va="center"
                 )
-        axes.set_yticks(range(len(entrants)), map(literal, entrants), fontsize=9)
+        axes.set_yticks(range(len(entrants)), map(short, entrants), fontsize=9)
         axes.set(xscale="log", ylim=(len(entrants) - 0.4, -0.6))
         axes.set_title(literal(wording.heading(cells[0])), loc="left", fontsize=9, pad=2)
     _in_seconds(panels[-1].xaxis)

@@ -41,7 +41,7 @@ def legend(
 ) -> None:
     """Colours say who, and markers or dashes say in which mode."""
     who = {cell.label: colour(cell) for cell in cells if names}
-    keys = [Line2D([], [], color=shade, lw=4, label=literal(name)) for name, shade in who.items()]
+    keys = [Line2D([], [], color=shade, lw=4, label=short(name)) for name, shade in who.items()]
     for mode in (mode for mode in MARKERS if any(cell.mode == mode for cell in cells)):
         how: dict[str, Any] = {"ls": DASHES[mode]} if lines else {"ls": "", "marker": MARKERS[mode]}
         keys.append(Line2D([], [], color=INK, label=mode, **how))
@@ -53,6 +53,11 @@ def legend(
 def literal(text: str) -> str:
     """Matplotlib reads $...$ as mathematics, and leaves _names out of a legend."""
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def short(name: str, most: int = 22) -> str:
+    """A long name would leave the plot no room."""
+    return literal(name if len(name) <= most else f"{name[: most - 10]}…{name[-9:]}")
 
 
 def save(picture: Figure, target: Any, kind: str, **more: Any) -> None:
