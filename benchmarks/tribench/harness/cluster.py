@@ -41,8 +41,8 @@ def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
                 if not _is_finished(part, results.rounds):
                     own = replace(each_job, out=str(part), resume=part.exists(), overwrite=False)
                     jobs[i] = executor.submit(_job, own, workloads[i])
-    except RuntimeError as error:
-        raise InputError(f"the cluster refused the jobs: {_cause(error)}") from None
+    except RuntimeError as refusal:
+        raise InputError(f"the cluster refused the jobs: {_cause(refusal)}") from None
     try:
         with Progress(show_progress) as progress:
             progress.expect(len(jobs))
