@@ -132,7 +132,7 @@ def steady(results, step=1.0, control=1.0, only=None):
     [
         ({}, "unchanged", True),
         ({"step": 1.3, "only": 0}, "slower", False),
-        ({"step": 1.07, "only": 0}, "slower", True),
+        ({"step": 1.07, "only": 0}, "unchanged", True),
         ({"step": 0.7, "only": 0}, "faster", True),
         ({"step": 1.3, "control": 1.3}, "unchanged", True),
         ({"control": 0.7}, "unchanged", True),

@@ -22,7 +22,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         path = Path(folder, "large.csv")
         path.write_text(f"{header}\n{body * (rows // len(block))}")
-        for _ in range(3):
+        for _ in range(7):
             start = perf_counter()
             pd.read_csv(path)
             middle = perf_counter()

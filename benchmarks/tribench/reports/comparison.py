@@ -89,13 +89,13 @@ def _change(old: CellResult, new: CellResult, risk: float, threshold: float) -> 
     drift = geometric_mean(_controls(new)) / geometric_mean(_controls(old))
     raw = unpaired_ratio(step_times(new), step_times(old), risk)
     both = (raw, raw.scaled(1 / drift))
-    if all(ratio.is_clearly_above_one() for ratio in both):
-        least = min(both, key=lambda ratio: ratio.median)
-        fails = least.median > 1 + threshold
-        return Change(new.name, "slower", least, "" if fails else "within the threshold", fails)
-    if all(ratio.inverted().is_clearly_above_one() for ratio in both):
-        return Change(new.name, "faster", max(both, key=lambda ratio: ratio.median))
-    return Change(new.name, "unchanged", min(both, key=lambda ratio: abs(ratio.median - 1)))
+    least = min(both, key=lambda ratio: abs(ratio.median - 1))
+    for status, ratios in (("slower", both), ("faster", [ratio.inverted() for ratio in both])):
+        if all(ratio.is_clearly_above_one() for ratio in ratios):
+            if min(ratio.median for ratio in ratios) > 1 + threshold:
+                return Change(new.name, status, least, fails=status == "slower")
+            return Change(new.name, "unchanged", least, "within the threshold")
+    return Change(new.name, "unchanged", least)
 
 
 def _differences(old: Results, new: Results) -> list[str]:

@@ -47,6 +47,8 @@ def number(text: str, mark: str) -> float | None:
 def kind(text: str) -> str:
     """One of empty, missing, number, date and text."""
     text = text.strip()
+    if _NUMBERS["."].fullmatch(text):  # by far the commonest
+        return "number"
     if text.casefold() in MISSING:
         return "missing" if text else "empty"
     if number(text, ".") is not None or number(text, ",") is not None:

@@ -111,7 +111,8 @@ def _from_text(text: str, hints: Hints, delimiter: str | None, path: Path | None
         body: Path | io.BytesIO = path  # pandas reads a file on several threads, but not a buffer
     else:
         body = io.BytesIO(b"\n" + text[start:end].encode())
-    frame = _parse(body, delimiter, mark, width, first_line)
+    padded = f"{delimiter} " in "".join(head)  # allowing for that slows the parser by a third
+    frame = _parse(body, delimiter, mark, width, first_line, padded)
     frame = _without_empty_rows(frame, text, start, delimiter)
     frame.index += first_line
     frame.columns = _names(layout.names, frame)
@@ -147,7 +148,9 @@ def _rows(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
     return rows, numbers[:-1]
 
 
-def _parse(body: Any, delimiter: str, mark: str, width: int, first_line: int) -> pd.DataFrame:
+def _parse(
+    body: Any, delimiter: str, mark: str, width: int, first_line: int, padded: bool
+) -> pd.DataFrame:
     """Clean numbers come back as numbers. Any other column stays text, for `columns` to type."""
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -160,7 +163,7 @@ def _parse(body: Any, delimiter: str, mark: str, width: int, first_line: int) ->
                 names=range(width),
                 index_col=False,
                 decimal=mark,
-                skipinitialspace=True,
+                skipinitialspace=padded,
                 skip_blank_lines=False,
                 na_values=["?"],
             )
