@@ -126,7 +126,7 @@ BODY = "".join(f"{i * 7 % 11},{i * i}\n" for i in range(12))
         ("x,y\n1,a\n5,b\n2,a\n7,b\n", {}, "target 'y' holds text"),
         ("x,y\n1,3\n5,3\n2,3\n", {}, "constant"),
         ("x,y\n", {}, "no numbers"),
-        ("", {}, "no numbers"),
+        ("", {}, "it is empty"),
         (b"PK\x03\x04\0\0\0\0\x08" * 9, {}, "not text"),
     ],
     ids=lambda value: value[-25:] if isinstance(value, str) else "",
@@ -134,6 +134,29 @@ BODY = "".join(f"{i * 7 % 11},{i * i}\n" for i in range(12))
 def test_what_cannot_be_read_is_explained(text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, **{"target": "y"} | options)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("title", ["", "Survey\n", '"Survey,\nin two lines"\n', 'A 5" disk\n'])
+def test_an_empty_first_cell_does_not_shift_its_row(title, end):
+    rows = "".join(f"{i},{line},{i % 3}\n" for i, line in enumerate(BODY.split()))
+    table = read(f"{title}a,x,y,b\n,3,99,1\n{rows}".replace("\n", end), target="y", features="x")
+    assert (table.x[0, 0], table.y[0, 0], len(table.y)) == (3, 99, 13)
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "encoding"),
+    [("Survey\n", "", "utf-8-sig"), ("Survey\n\n", "\nSource: ours\n", "utf-16")],
+)
+def test_a_file_large_enough_for_several_threads_is_read_whole(above, below, encoding):
+    frame, copies = houses(1000), 250
+    header, _, body = frame.to_csv(index=False, lineterminator="\n").partition("\n")
+    text = f"{above}{header}\n{body * copies}{below}"
+    table = read(text.encode(encoding), target="price")
+    np.testing.assert_allclose(table.y[:, 0], np.tile(frame.Price, copies), rtol=1e-15)
+    assert table.x[:, 1].sum() == copies * (frame.town == "Köln").sum()
+    with pytest.raises(InputError, match=f"line {above.count(chr(10)) + 200_002}: 'oops'"):
+        read(f"{above}{header}\n{body * 200}1,Ulm,2,oops\n{body * 50}{below}", target="price")
 
 
 def test_options_settle_what_is_ambiguous():

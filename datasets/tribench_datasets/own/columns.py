@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tribench_datasets.own.cells import CLOCK, DATE, MISSING, folded, number
-from tribench_datasets.own.files import Raw
 from tribench_datasets.own.hints import DataError, Hints
+from tribench_datasets.own.raw import Raw
 
 MOST_LEVELS = 200
 COUNTER = re.compile(r"|unnamed: \d+|#|id|no\.?|nr\.?|index|row|row ?names?|obs|.*[_ ]id")
