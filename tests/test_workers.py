@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import venv
 from pathlib import Path
@@ -96,6 +97,16 @@ def test_chatter_goes_to_the_log(edited, capfd):
     assert tribench.check(framework="numpy", impl=noisy, out="r.json", progress=False).ok
     assert capfd.readouterr() == ("", "")
     assert "helloyou" in Path("r.json.log").read_text()
+
+
+def test_a_temporary_log_is_kept_only_when_it_is_needed(edited, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert tribench.check("linear-layer", framework="numpy").ok
+    assert not list(tmp_path.glob("*.log"))
+    broken = edited("linear-layer", "numpy", added="print('last words'); 1 / 0")
+    assert not tribench.check(framework="numpy", impl=broken).ok
+    (log,) = tmp_path.glob("*.log")
+    assert "last words" in log.read_text()
 
 
 @pytest.fixture(scope="module")

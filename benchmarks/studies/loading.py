@@ -1,9 +1,8 @@
 """Times the loading of a large CSV file, in several forms, beside pandas.read_csv.
 
-python benchmarks/studies/loading.py [ROWS]
+python benchmarks/studies/loading.py
 """
 
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -17,7 +16,7 @@ import pandas as pd
 
 from tribench_datasets.own import Hints, OwnData
 
-TRIES = 9
+TRIES = 15
 # What stands above and below the table, and what pandas must be told to read that file.
 FORMS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "clean": ("", "", {}),
@@ -39,8 +38,8 @@ def write(path: Path, rows: int, above: str, below: str, options: dict[str, Any]
 
 
 def load(path: Path, for_pandas: dict[str, Any] | None) -> tuple[float, float]:
-    """Seconds, and the process's peak GiB (on Linux). Neither side's imports are timed."""
-    import bs4, clevercsv  # noqa: E401, F401, I001
+    """Seconds, and the process's peak memory in GiB (on Linux)."""
+    import bs4, clevercsv  # noqa: E401, F401, I001  neither side's imports are timed
 
     start = perf_counter()
     if for_pandas is None:
@@ -50,18 +49,24 @@ def load(path: Path, for_pandas: dict[str, Any] | None) -> tuple[float, float]:
     return perf_counter() - start, getrusage(RUSAGE_SELF).ru_maxrss / 2**20
 
 
-if __name__ == "__main__":
-    rows = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
-    print("| form | pandas | tribench | ratio (least to most) |\n" + "| --- " * 4 + "|")
+def row(path: Path, options: dict[str, Any]) -> list[str]:
     # A new process for each load, as a user has: a second load would reuse the first one's memory.
-    fresh = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
-    with fresh, TemporaryDirectory() as folder:
-        path = Path(folder, "large.csv")
-        for form, (above, below, options) in FORMS.items():
-            write(path, rows, above, below, options)
-            loads = [fresh.submit(load, path, each).result() for each in [options, None] * TRIES]
-            theirs, ours = np.array(loads[::2]), np.array(loads[1::2])
-            ratios = ours[:, 0] / theirs[:, 0]
-            sides = ("{:.2f} s, {:.2f} GiB".format(*np.median(each, 0)) for each in (theirs, ours))
-            spread = f"{np.median(ratios):.2f} ({ratios.min():.1f} to {ratios.max():.1f})"
-            print("|", " | ".join([form, *sides, spread]), "|", flush=True)
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        loads = [fresh.submit(load, path, each).result() for each in [options, None] * TRIES]
+    theirs, ours = np.array(loads[::2]), np.array(loads[1::2])
+    entries = []
+    for summary in (np.min, np.median):
+        plain, own = summary(theirs[:, 0]), summary(ours[:, 0])
+        entries += [f"{plain:.2f} s, {own:.2f} s", f"{own / plain:.2f}"]
+    return [*entries, f"{theirs[:, 1].max():.2f} GiB, {ours[:, 1].max():.2f} GiB"]
+
+
+if __name__ == "__main__":
+    print("| file | best: pandas, tribench | ratio | median | ratio | peak memory |")
+    print("| --- " * 6 + "|")
+    cases = [*((form, 1) for form in FORMS), ("clean", 10)]
+    with TemporaryDirectory() as folder:
+        for form, millions in cases:
+            write(path := Path(folder, "large.csv"), millions * 10**6, *FORMS[form])
+            entries = [f"{millions}M rows, {form}", *row(path, FORMS[form][2])]
+            print("|", " | ".join(entries), "|", flush=True)

@@ -2,12 +2,15 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from tribench.errors import InputError
 from tribench.harness.checking import check
-from tribench.harness.ledger import log_beside
+from tribench.harness.ledger import Ledger, log_beside
 from tribench.harness.measuring import measure
 from tribench.harness.progress import Progress
 from tribench.harness.session import Session
@@ -31,8 +34,8 @@ def execute(options: Options, cells: list[Cell], show_progress: bool = True) -> 
     require_room(cells)
     with Progress(show_progress) as progress:
         session = Session(options, cells, progress)
-        outcome = Outcome(session.ledger.results, _log_path(session.ledger.path))
-        with open(str(outcome.log), "ab", buffering=0) as session.log:
+        with _logging(session.ledger) as session.log:
+            outcome = Outcome(session.ledger.results, Path(session.log.name))
             _look_before_starting(session)
             if options.command == "run":
                 measure(session)
@@ -40,16 +43,24 @@ def execute(options: Options, cells: list[Cell], show_progress: bool = True) -> 
                 check(session)
             else:
                 outcome.fits = train(session)
-    session.ledger.save(complete=True)
+            session.ledger.save(complete=True)
     return outcome
 
 
-def _log_path(results: Path | None) -> Path:
-    if results:
-        return log_beside(results)
-    descriptor, name = tempfile.mkstemp(prefix="tribench-", suffix=".log")
-    os.close(descriptor)
-    return Path(name)
+@contextmanager
+def _logging(ledger: Ledger) -> Iterator[IO[bytes]]:
+    """Without a results file, the log is kept only where the user will be pointed to it."""
+    if ledger.path:
+        name = str(log_beside(ledger.path))
+    else:
+        descriptor, name = tempfile.mkstemp(prefix="tribench-", suffix=".log")
+        os.close(descriptor)
+    try:
+        with open(name, "ab", buffering=0) as log:
+            yield log
+    finally:
+        if not ledger.path and (ledger.results.ok or not ledger.results.complete):
+            Path(name).unlink(missing_ok=True)
 
 
 def _look_before_starting(session: Session) -> None:
