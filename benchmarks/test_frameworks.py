@@ -30,7 +30,7 @@ def test_step(cell, results, benchmark):
         pytest.fail(f"{result.verdict}: {result.reason}\n{result.check.details}", pytrace=False)
 
     benchmark.group = heading(result)
-    facts = ("framework", "implementation", "kernel", "mode", "device", "threads", "error")
+    facts = ("framework", "implementation", "kernel", "mode", "device", "tf32", "threads", "error")
     benchmark.extra_info.update({fact: getattr(result, fact) for fact in facts})
     benchmark.extra_info["first_call_seconds"] = result.first_call_seconds.median
     benchmark.params = {"cell": cell.name}  # the cell itself holds paths of this machine

@@ -20,19 +20,22 @@ class Runner:
         self.backend, self.workload = framework, workload
         self.layer = self.task.Model(workload)
         unroll = workload.x.ndim == 3 and is_short(workload.x.shape[1])
+        on_gpu = bool(import_module(f"tribench_{framework}.runtime").gpu_name())
+        cudnn = on_gpu and workload.x.ndim == 3 and not unroll
+        jit = not (cudnn and framework == "tensorflow")  # whose XLA cannot call cuDNN
         for lstm in getattr(self.layer, "lstm", []):
             lstm.unroll = unroll and framework != "torch"
-            lstm.use_cudnn = "auto" if framework == "torch" else False  # XLA has no cuDNN kernel
+            lstm.use_cudnn = "auto" if cudnn or framework == "torch" else False
         self.model = keras.Sequential([keras.Input(workload.x.shape[1:]), self.layer])
         if hasattr(self.task, "optimizer"):
             optimizer = self.task.optimizer(self.layer, workload.settings)
         else:
             optimizer = keras.optimizers.SGD(workload.settings["learning_rate"])
         together = peer_steps(workload)
-        self.model.compile(optimizer, "mse", jit_compile=True, steps_per_execution=together)
+        self.model.compile(optimizer, "mse", jit_compile=jit, steps_per_execution=together)
         optimizer.build(self.model.trainable_variables)
         self.first = [np.array(keras.ops.convert_to_numpy(v)) for v in optimizer.variables]
-        self.kernel = f"fit, jit_compile, steps_per_execution={together}"
+        self.kernel = f"fit, {'jit_compile, ' * jit}steps_per_execution={together}"
 
         # Cut ahead of time, so that the input pipeline has nothing left to do.
         count = 1 if workload.batches is None else len(workload.batches)

@@ -10,6 +10,9 @@ from tribench.interface import Workload
 from tribench.shapes import is_narrow, is_short
 from tribench_tensorflow import lstm_kernel, runtime
 
+CUDNN = "cuDNN LSTM"
+WITHOUT_XLA = f"{CUDNN}, without XLA"
+
 
 def dense_on_columns(layer: keras.layers.Dense, inputs: Tensor, training: bool = False) -> Tensor:
     """Works on (features, rows), so that a narrow layer vectorises along the rows."""
@@ -25,14 +28,18 @@ def choose(model: keras.Layer, workload: Workload, mode: str) -> str:
     """Set the model's layers up for the mode, and name what will run."""
     layers = model._flatten_layers()
     if lstms := [layer for layer in layers if isinstance(layer, keras.layers.LSTM)]:
-        cudnn = runtime.on_gpu and mode == "eager"  # XLA has no cuDNN kernel
+        short = is_short(workload.x.shape[1])
+        # XLA cannot call cuDNN. On a long window each gets a mode, and the times show which wins.
+        cudnn = runtime.on_gpu and (mode == "eager" or (mode == "compiled" and not short))
         for layer in lstms:
             layer.use_cudnn = cudnn  # never "auto", which falls back silently
+        if cudnn:
+            return CUDNN if mode == "eager" else WITHOUT_XLA
         if mode == "eager" or not all(map(_is_plain_lstm, lstms)):
-            return "cuDNN LSTM" if cudnn else "stock"
+            return "stock"
         for layer in lstms:
             layer.call = partial(lstm_kernel.lstm, layer)
-        return "unrolled cell" if is_short(workload.x.shape[1]) else "scanned cell"
+        return "unrolled cell" if short else "scanned cell"
     dense = list(filter(_is_plain_dense, layers))
     if dense and mode != "eager" and not runtime.on_gpu and is_narrow(workload):
         for layer in dense:

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tribench.interface import Process
+from tribench.interface import Array, Process
 
 on_gpu = False
 _compilations = _log_read = 0
@@ -43,6 +43,17 @@ def compile_whole(function: Callable[..., Any]) -> Callable[..., Any]:
     return tf.function(function, jit_compile=True)
 
 
+def compile_graph(function: Callable[[], Any]) -> Callable[[], Any]:
+    """tf.function alone, for what XLA lacks."""
+
+    def counted() -> Any:
+        global _compilations
+        _compilations += 1  # Python runs only while the function is traced
+        return function()
+
+    return tf.function(counted)
+
+
 @cache
 def warm_compiler() -> None:
     compile_whole(lambda x: tf.sin(x) + 1)(tf.ones(64))
@@ -75,5 +86,7 @@ def peak_gpu_bytes() -> int:
     return tf.config.experimental.get_memory_info("GPU:0")["peak"]
 
 
-def to_device(array: Any) -> tf.Tensor:
+def to_device(array: Array) -> tf.Tensor:
+    if on_gpu and array.dtype == "int32":  # which TensorFlow would keep on the host
+        array = array.astype("int64")
     return tf.identity(array)  # tf.constant would leave it on the host

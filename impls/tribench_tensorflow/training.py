@@ -10,7 +10,7 @@ from tensorflow import Tensor
 
 from tribench.interface import Array, Weights, Workload, chunks
 from tribench_tensorflow import kernels
-from tribench_tensorflow.runtime import compile_whole, to_device
+from tribench_tensorflow.runtime import compile_graph, compile_whole, to_device
 
 CHUNK = 65_536  # steps in one call of the fused loop, whose buffer of losses has a fixed size
 
@@ -59,7 +59,8 @@ class Trainer:
         return self.train_step(self.model, self.optimizer, x, y)
 
     def python_loop(self, compiled: bool) -> Callable[[int], list[tuple[Tensor, int]]]:
-        step = compile_whole(self.step) if compiled else self.step
+        compiler = compile_graph if self.kernel == kernels.WITHOUT_XLA else compile_whole
+        step = compiler(self.step) if compiled else self.step
         return lambda steps: [(step(), 1) for _ in range(steps)]
 
     def fused_loop(self) -> Callable[[int], list[tuple[Tensor, int]]]:

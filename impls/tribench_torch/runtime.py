@@ -36,14 +36,13 @@ def start(process: Process) -> dict[str, str]:
     torch.set_num_threads(process.threads)
     torch.set_num_interop_threads(1)
     torch.set_default_dtype(getattr(torch, process.dtype))
-    cudnn: Any = torch.backends.cudnn  # its LSTM has a switch of its own, on by default
-    precision = "tf32" if process.tf32 else "ieee"
-    torch.backends.cuda.matmul.fp32_precision = precision
-    cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = precision
+    # cuDNN's LSTM has a switch of its own, on by default. The newer `fp32_precision` would leave
+    # these two unset, and parts of the compiler would then raise on reading them.
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = process.tf32
     return {
         "threads": str(torch.get_num_threads()),
-        "matmul.fp32_precision": torch.backends.cuda.matmul.fp32_precision,
-        "cudnn.rnn.fp32_precision": cudnn.rnn.fp32_precision,
+        "matmul.allow_tf32": str(torch.backends.cuda.matmul.allow_tf32),
+        "cudnn.allow_tf32": str(torch.backends.cudnn.allow_tf32),
         "inductor": str(_options()),
         "torch.optim": "foreach" if device.type == "cuda" else "tensor by tensor",
     }

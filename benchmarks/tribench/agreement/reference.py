@@ -18,12 +18,13 @@ class Precision:
     tolerance: float  # relative: a thousand roundings in float32, half a million in float64
     arithmetic: float  # the spacing of the numbers that are multiplied
     storage: float  # and of those that are stored
+    shrinkage: float = 0.0  # of every product alike, where operands are cut off and not rounded
 
     @classmethod
     def of(cls, process: Process) -> "Precision":
         spacing = float(np.finfo(process.dtype).eps)
         if process.tf32:  # ten bits in a product's operands; their sum stays float32
-            return cls(1e-2, 2.0**-14, spacing)
+            return cls(1e-2, 2.0**-14, spacing, 2.0**-10)
         return cls(1e-4 if process.dtype == "float32" else 1e-10, spacing, spacing)
 
 
@@ -60,6 +61,11 @@ class Reference:
         for each in _nudged({**weights, " x": x, " y": y}, nudge, self.workload.dtype, step):
             x, y = each.pop(" x"), each.pop(" y")
             yield self._diagnose(each, x, y)
+
+    def shrunk(self, weights: Weights, step: int, shrinkage: float) -> Diagnosis:
+        """With every product a little short. Unlike noise, that does not average out over rows."""
+        kernels = {name: w * (1 - shrinkage) for name, w in weights.items() if w.ndim == 2}
+        return self.diagnose(weights | kernels, step)
 
     def _diagnose(self, weights: Weights, x: Array, y: Array) -> Diagnosis:
         predictions = self.task.predict(weights, x, self.settings)

@@ -57,6 +57,8 @@ class Stepwise:
         # How far rounding alone can move each result is measured on the reference.
         disturbed = self.reference.disturbed(weights, step, self.precision.arithmetic)
         probes = list(islice(disturbed, PROBES))
+        if self.precision.shrinkage:
+            probes.append(self.reference.shrunk(weights, step, self.precision.shrinkage))
 
         noise = _noise([probe.predictions for probe in probes], exact.predictions)
         self._compare("forward pass", "predictions", got.predictions, exact.predictions, noise)

@@ -111,5 +111,5 @@ class Heat:
         measured = Round(self.number, steps, samples, control, *times, startup or self.number == 0)
         if startup:
             measured.peak_host_bytes = proven.worker.peak_bytes
-            measured.peak_gpu_bytes = proven.worker.call("peak_gpu_bytes")
+            measured.peak_gpu_bytes = proven.peak_gpu_bytes
         self.session.ledger.records[cell].rounds.append(measured)

@@ -31,12 +31,19 @@ class Proven:
     import_seconds: float
     build_seconds: float = 0.0
     first_call_seconds: float = 0.0
+    peak_gpu_bytes: int | None = None
     kernel: str | None = None
     stride: int = 1  # a sample takes a multiple of so many steps
     finding: Finding = field(init=False)
 
     def call(self, method: str, *arguments: Any) -> Any:
         return self.worker.call(method, self.cell.name, *arguments)
+
+    def first_call(self) -> None:
+        """Memory counts up to here: what the check and the harness take is not the cell's doing."""
+        self.first_call_seconds = self.call("first_call", self.stride)
+        self.worker.watch_memory = False
+        self.peak_gpu_bytes = self.worker.call("peak_gpu_bytes")
 
 
 class Session:
@@ -103,15 +110,14 @@ class Session:
         live.kernel, live.build_seconds = live.call("build", judge.workload, cell.mode, source)
         if not judge.workload.closed_form:
             judge.form(live.call("first_weights"))
-        live.first_call_seconds = live.call("first_call")
-        live.worker.watch_memory = False  # the check's own copies are not the framework's doing
+        live.first_call()
         return judge.first_steps(partial(live.call, "trace"), cell.process)
 
     def _check_peer(self, live: Proven) -> Finding:
         cell, judge = live.cell, self.judges[live.cell.spec]
         live.kernel, live.build_seconds = live.call("build_peer", judge.workload, cell.entrant.peer)
         live.stride = peer_steps(judge.workload)
-        live.first_call_seconds = live.call("first_call", live.stride)
+        live.first_call()
         weights = live.call("weights_after", live.stride)
         return judge.final_weights(weights, live.stride, cell.process)
 

@@ -77,7 +77,7 @@ class Bench:
         """As the model made them: their names, shapes and dtypes can be judged before loading."""
         return self.cells[cell].runner.weights()
 
-    def first_call(self, cell: str, steps: int = 1) -> float:
+    def first_call(self, cell: str, steps: int) -> float:
         loaded = self.cells[cell]
         seconds, compiled = self._clock(loaded, steps)
         if loaded.must_compile and not compiled:
@@ -139,7 +139,7 @@ class Bench:
     @cached_property
     def _peak_flops(self) -> float:
         """In the fastest of several products of square matrices."""
-        side = 1024 if self.process.device == "cpu" else 8192
+        side = 1024 if self.process.device == "cpu" else 4096
         matrix = np.random.default_rng(0).random((side, side)).astype(self.process.dtype)
         matrix, fastest = self.runtime.to_device(matrix), np.inf
         for _ in range(12):

@@ -25,12 +25,14 @@ class Worker:
         self, python: str, variables: dict[str, str], log: IO[bytes], timeout: float
     ) -> None:
         roots = [str(package_folder(name).parent) for name in ("tribench", "tribench_numpy")]
+        # This one would overrule every framework's TF32 switch, and the label with it.
+        inherited = {k: v for k, v in os.environ.items() if k != "NVIDIA_TF32_OVERRIDE"}
         self.process = subprocess.Popen(
             [python, "-P", "-u", str(Path(__file__).with_name("boot.py")), *roots],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=os.environ | variables,
+            env=inherited | variables,
             start_new_session=True,  # Ctrl-C reaches the harness alone, which then ends the group
         )
         self.timeout, self.alive = timeout, True
