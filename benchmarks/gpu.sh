@@ -1,36 +1,51 @@
 #!/usr/bin/env bash
-# The GPU tests and benchmarks, on a host that has the frameworks but no network.
+# The GPU tests and benchmarks, on a host that has PyTorch and JAX but no network.
 #
 #   benchmarks/gpu.sh FOLDER [PART...]     every part, unless some are named
 #
-# A part stops after 8 minutes. Run it again, and it goes on from its results file in FOLDER.
-# DEVICE=cpu rehearses it without a GPU.
+# Each part leaves its results in FOLDER, and is stopped within 8 minutes. A benchmark that was
+# stopped goes on from its file when it is run again. DEVICE=cpu rehearses it without a GPU.
 set -uo pipefail
 out=$(realpath -m "${1:?give a folder for the results}") && shift
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/.." && mkdir -p "$out" || exit
 python=${PYTHON:-python3} device=${DEVICE:-gpu} status=0
 tf32=$([ "$device" = gpu ] && echo --tf32)
-frameworks="--framework torch --framework jax"
-sweep="mlp --size large --mode fused --set rows=65536 --set hidden=64x64,256x256,1024x1024,4096x4096"
+trained="linear-regression linear-layer mlp lstm"
+# With tanh and SGD the trajectory check is enough, which saves minutes at the largest width.
+sweep="mlp --size large --mode fused --device cpu --set features=16 --set batch_size=2048
+  --set activation=tanh --set optimizer=sgd --set hidden=2x2,16x16,64x64,256x256,1024x1024,4096x4096"
 
 "$python" -m pip install --quiet --no-index --no-deps --no-build-isolation --editable . || exit
 
-run() {
-  local file=$out/$device-$1.json && shift
-  timeout --signal=INT 470 "$python" -m tribench run $frameworks --device "$device" "$@" \
+limited() { timeout --signal=INT --kill-after=5 460 "$python" -m "$@"; }
+
+tested() { limited pytest -q -m gpu -k "$1" --junit-xml "$out/tests-${1// /-}.xml"; }
+
+side_by_side() {
+  local selection job jobs=() failed=0
+  for selection; do
+    tested "$selection" &
+    jobs+=($!)
+  done
+  for job in "${jobs[@]}"; do wait "$job" || failed=1; done
+  return $failed
+}
+
+timed() {
+  local file=$out/$device-$part.json
+  limited tribench run "$@" --framework torch --framework jax --device "$device" \
     --out "$file" $([ -e "$file" ] && echo --resume)
 }
 
-for part in ${@:-tests-torch tests-jax small large large-tf32 peers sweep sweep-tf32}; do
+for part in ${@:-tests clock small large peers-small peers-large sweep large-tf32 sweep-tf32}; do
   case $part in
-    tests-torch) timeout --signal=INT 470 "$python" -m pytest -m gpu -k "torch or clock" ;;
-    tests-jax) timeout --signal=INT 470 "$python" -m pytest -m gpu -k jax ;;
-    small) run small ;;
-    large) run large --size large ;;
-    large-tf32) run large-tf32 --size large $tf32 ;;
-    peers) run peers mlp lstm linear-regression --size small --size large --mode fused --peers ;;
-    sweep) run sweep $sweep --device cpu ;;
-    sweep-tf32) run sweep-tf32 $sweep --set batch_size=512,8192 $tf32 ;;
+    tests) side_by_side {torch,jax}" and "{small,large,tf32,memory} ;;  # none of them is timed
+    clock) tested clock ;;
+    small | large) timed --size "$part" ;;
+    peers-small | peers-large) timed $trained --size "${part#peers-}" --mode fused --peers ;;
+    sweep) timed $sweep ;;
+    large-tf32) timed --size large $tf32 ;;
+    sweep-tf32) timed $sweep $tf32 ;;
     *) echo "unknown part: $part" >&2 && false ;;
   esac || status=1
 done

@@ -1,3 +1,4 @@
+import copy
 import csv
 import io
 import os
@@ -13,6 +14,7 @@ import tribench
 from studies.publish import readme_table
 from tribench.reports.terminal import plain_console, report
 from tribench.results.storage import save
+from tribench.results.summary import summarise
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "cpu-small.json"
@@ -61,6 +63,26 @@ def test_markdown_keeps_names_as_text_and_gives_the_reason_for_no_time(cli, awkw
     assert len({row.replace(r"\|", "").count("|") for row in rows}) == 1
     for part in ("95% intervals", "2 threads", "torch 2.13", "float32", "`tribench run"):
         assert part in text
+
+
+def test_a_run_on_both_devices_shows_where_the_gpu_overtakes(cli):
+    """With made-up times: the GPU takes twice the CPU's at one point, and a quarter elsewhere."""
+    results = tribench.load(ROOT / "results" / "cpu-sweep.json")
+    first = results.cells[0].workload
+    for cell in copy.deepcopy(results.cells):
+        cell.name, cell.device, cell.tf32 = f"{cell.name} gpu", "gpu", True
+        for each in cell.rounds:
+            each.samples = [s * (2 if cell.workload == first else 0.25) for s in each.samples]
+        results.cells.append(cell)
+    summarise(results)
+    save(results, Path("both.json"))
+    table = cli("report both.json").out.split("than its host's CPU\n\n")[1].split("\n\n")[0]
+    slower, *faster = table.splitlines()[2:]
+    assert slower.count("| 0.500× ") == 3 and "with TF32" in slower
+    assert faster and all(row.count("| **4.00× ") == 3 for row in faster)
+    assert cli("report both.json --format svg --out plots").status == 0
+    (plot,) = (path.read_text("utf-8") for path in Path("plots").iterdir())
+    assert "gpu, float32 with TF32" in plot and "the best on the CPU" in plot
 
 
 def test_csv_is_tidy_and_holds_no_formula(cli, awkward):

@@ -1,6 +1,7 @@
 """The compiled ways to repeat a pure step."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -61,7 +62,8 @@ def cuda_graph_loop(step: PureStep) -> Loop:
     with torch.cuda.stream(stream):
         compiled(3)
     torch.cuda.current_stream().wait_stream(stream)
-    recording = torch.cuda.CUDAGraph()
+    recording: Any = torch.cuda.CUDAGraph()
+    recording.keep_alive = compiled  # a recording has only the addresses of tensors and kernels
     with torch.cuda.graph(recording):
         losses.index_copy_(0, position, compiled(1)[0].view(1))
         position += 1

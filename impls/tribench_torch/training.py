@@ -28,7 +28,8 @@ class Trainer:
         self.train_step = getattr(task, "train_step", self.default_step)
         self.take_batch = getattr(task, "take_batch", take_batch)
         self.kernels = kernels.choose(self.model, workload, mode)
-        self.kernel = self.kernels.name
+        self.replays = mode == "fused" and runtime.device.type == "cuda"
+        self.kernel = self.kernels.name + ", CUDA graph" * self.replays
 
         arrays = (workload.x, workload.y, workload.batches)
         self.data = [to_device(array) for array in arrays if array is not None]
@@ -69,7 +70,7 @@ class Trainer:
         step = trace(self.step, self.objects, [*self.data, *self.state()], self.kernels)
         if self.mode == "compiled":
             return loops.python_loop(step)
-        if runtime.device.type == "cuda":
+        if self.replays:
             return loops.cuda_graph_loop(step)
         return loops.fused_loop(step, self.kernels.unroll)
 

@@ -30,7 +30,7 @@ def _winners(results: Results) -> str | None:
             best, _, standing = ranking(rivals)[0]
             if standing is None:
                 return "With one round of processes, no winner can be named."
-            wins.setdefault(best.label if standing == "fastest" else "", []).append(best.workload)
+            wins.setdefault(best.label if standing == "fastest" else "", []).append(_name(best))
     ties = wins.pop("", [])
     clauses = [f"{label} is fastest on {_some(names)}" for label, names in wins.items()]
     clauses += [f"there is no clear winner on {_some(ties)}"] if ties else []
@@ -50,7 +50,7 @@ def _modes(results: Results) -> str | None:
     gain, cell = max(gains, key=lambda pair: pair[0])
     sentence = (
         f"The largest gain over the mode that a framework teaches is {wording.number(gain)}×, "
-        f"by {cell.label} {cell.mode} on {cell.workload}"
+        f"by {cell.label} {cell.mode} on {_name(cell)}"
     )
     if steps := cell.break_even_steps:
         sentence += f"; against eager, compiling that pays after {steps:,} step{'s' * (steps > 1)}"
@@ -59,7 +59,7 @@ def _modes(results: Results) -> str | None:
 
 def _overhead(results: Results) -> str | None:
     shares = {
-        cells[0].workload: max(map(flops, cells)) / results.peak_flops[cells[0].hardware]
+        _name(cells[0]): max(map(flops, cells)) / results.peak_flops[cells[0].hardware]
         for cells in grouped(_timed(results), lambda cell: cell.contest).values()
         if cells[0].hardware in results.peak_flops
     }
@@ -76,6 +76,10 @@ def _overhead(results: Results) -> str | None:
 
 def _timed(results: Results) -> list[CellResult]:
     return [cell for cell in results.cells if cell.rounds and cell.implementation != PEER]
+
+
+def _name(cell: CellResult) -> str:
+    return cell.workload + f" (GPU{', TF32' * cell.tf32})" * (cell.device == "gpu")
 
 
 def _some(names: list[str]) -> str:

@@ -111,7 +111,7 @@ def sweep(key: str, cells: list[CellResult]) -> Figure:
     picture, panels = figure(f"{name}: time per step against {key}", size, columns=len(devices))
     values = {written(cell.settings[key]): cell.settings[key] for cell in cells}
     numeric = all(type(value) in (int, float) and value > 0 for value in values.values())
-    places = values if numeric else {text: i for i, text in enumerate(values)}
+    places: dict[str, Any] = values if numeric else {text: i for i, text in enumerate(values)}
     for axes, (device, here) in zip(panels, devices.items(), strict=True):
         for line in grouped(here, lambda cell: (cell.label, cell.mode)).values():
             points = [(places[written(c.settings[key])], c.step_seconds) for c in line]
@@ -126,13 +126,26 @@ def sweep(key: str, cells: list[CellResult]) -> Figure:
             axes.errorbar(
                 [x for x, *_ in timed], [t.median for t in times], _whiskers(times), **style
             )
+        title = f"{wording.hardware(here[0])}, with 95% intervals"
+        if device == "gpu" and (host := _best_times(devices.get("cpu", []), key, places)):
+            axes.plot(*zip(*host, strict=True), color="grey", lw=3, alpha=0.4)
+            title += "\nin grey, the best on the CPU"
         axes.set(xscale="log" if numeric else "linear", yscale="log", xlabel=key)
         axes.set_xticks(list(places.values()), list(places))
         axes.set_xticks([], minor=True)
-        axes.set_title(f"{device}, {cells[0].dtype}, with 95% intervals", loc="left", fontsize=9)
+        axes.set_title(title, loc="left", fontsize=9)
         _in_seconds(axes.yaxis)
     legend(picture, cells)
     return picture
+
+
+def _best_times(
+    cells: list[CellResult], key: str, places: dict[str, float]
+) -> list[tuple[float, float]]:
+    times = [
+        (places[written(c.settings[key])], c.step_seconds.median) for c in cells if c.step_seconds
+    ]
+    return sorted(dict(sorted(times, reverse=True)).items())
 
 
 def _whiskers(times: list[Estimate]) -> Any:

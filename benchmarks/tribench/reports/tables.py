@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from tribench.options import MODES
 from tribench.reports import wording
 from tribench.results.records import PEER, CellResult, Results
-from tribench.results.summary import best_modes, flops, grouped, ranking
+from tribench.results.summary import best_modes, flops, gpu_gains, grouped, ranking
 
 
 @dataclass
@@ -59,8 +59,23 @@ def headlines(results: Results) -> list[Table]:
             1,
             [note],
         )
-        tables.append(_signed(table, results, cells))
+        tables += [_signed(each, results, cells) for each in (table, *_gpu_gains(results, cells))]
     return tables
+
+
+def _gpu_gains(results: Results, cells: list[CellResult]) -> list[Table]:
+    gains: dict[str, dict[str, Entry]] = {}
+    for cell, ratio in gpu_gains(cells):
+        entry = Entry(wording.times(ratio), ratio.is_clearly_above_one())
+        gains.setdefault(wording.heading(cell), {})[cell.label] = entry
+    labels = list(dict.fromkeys(label for row in gains.values() for label in row))
+    rows = [
+        [Entry(name), *(row.get(label, Entry("–")) for label in labels)]
+        for name, row in gains.items()
+    ]
+    notes = ["Each device in its fastest mode. Bold is a clear gain.", wording.intervals(results)]
+    title = "How many times faster the GPU is than its host's CPU"
+    return [Table(title, ["workload", *labels], rows, 1, notes)] if rows else []
 
 
 def contest_tables(results: Results, cells: list[CellResult]) -> list[Table]:

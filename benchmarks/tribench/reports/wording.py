@@ -50,7 +50,11 @@ def intervals(results: Results) -> str:
 
 
 def heading(cell: CellResult) -> str:
-    return f"{cell.workload}, {cell.device}, {cell.dtype}" + (" with TF32" if cell.tf32 else "")
+    return f"{cell.workload}, {hardware(cell)}"
+
+
+def hardware(cell: CellResult) -> str:
+    return f"{cell.device}, {cell.dtype}" + " with TF32" * cell.tf32
 
 
 def setup(results: Results, shown: list[CellResult]) -> list[str]:

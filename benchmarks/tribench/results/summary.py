@@ -67,6 +67,16 @@ def best_modes(cells: list[CellResult]) -> list[CellResult]:
     return [ranking(own)[0][0] for own in grouped(timed, lambda cell: cell.label).values()]
 
 
+def gpu_gains(cells: list[CellResult]) -> list[tuple[CellResult, Estimate]]:
+    """Each entrant's best mode on the GPU, and how many times faster than its best on the CPU."""
+    best = [
+        cell for each in grouped(cells, lambda c: c.contest).values() for cell in best_modes(each)
+    ]
+    pairs = grouped(best, lambda c: (c.workload, c.dtype, c.machine, c.label)).values()
+    ordered = (sorted(pair, key=lambda c: c.device) for pair in pairs if len(pair) == 2)
+    return [(gpu, step_ratio(cpu, gpu)) for cpu, gpu in ordered]
+
+
 def flops(cell: CellResult) -> float:
     """Per second, counting the matrix products alone."""
     assert cell.step_seconds
