@@ -33,6 +33,22 @@ def test_the_kernel_for_long_windows_with_two_layers(framework):
     assert not failures(results) and results.cells[0].error <= 1e-10
 
 
+AS_ON_A_GPU = """
+from tribench_tensorflow import runtime
+
+runtime.on_gpu = True
+keras.layers.LSTM.inner_loop = keras.layers.RNN.inner_loop  # in place of cuDNN
+"""
+
+
+@pytest.mark.needs("tensorflow")
+def test_the_graph_that_tensorflow_makes_for_cudnn(edited):
+    path = edited("lstm", "tensorflow", added=AS_ON_A_GPU)
+    options = {"framework": "numpy", "mode": "compiled", "dtype": "float32", "device": "cpu"}
+    (cell,) = tribench.check(impl=path, set="window=6", **options).cells
+    assert (cell.verdict, cell.kernel) == ("agrees", "cuDNN LSTM, without XLA")
+
+
 def test_auto_reaches_nists_certified_digits(framework):
     results = tribench.check(
         "least-squares", framework=framework, dataset=NIST, mode="eager", dtype="float64"

@@ -38,7 +38,7 @@ class Rounded(Truncated):
 
 
 def imitation(workload, kind, mistake=1.0):
-    task = import_module(f"tribench_numpy.{workload.task.replace('-', '_')}")
+    task = import_module(f"tribench_numpy.{workload.module}")
 
     def viewed(weights, x):
         return {name: weight.view(kind) for name, weight in weights.items()}, x.view(kind)

@@ -24,6 +24,11 @@ class Workload:
     steps: int = 1  # in the whole recipe
 
     @property
+    def module(self) -> str:
+        """The name of the task's file in every framework's package."""
+        return self.task.replace("-", "_")
+
+    @property
     def dtype(self) -> str:
         return self.x.dtype.name
 

@@ -16,7 +16,7 @@ class Runner:
     def __init__(self, framework: str, workload: Workload) -> None:
         keras.config.set_floatx(workload.dtype)
         keras.config.set_dtype_policy(workload.dtype)
-        self.task = import_module(f"tribench_tensorflow.{workload.task.replace('-', '_')}")
+        self.task = import_module(f"tribench_tensorflow.{workload.module}")
         self.backend, self.workload = framework, workload
         self.layer = self.task.Model(workload)
         unroll = workload.x.ndim == 3 and is_short(workload.x.shape[1])

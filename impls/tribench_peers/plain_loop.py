@@ -14,7 +14,7 @@ class Runner(Trainer):
     """The textbook's model and step, fed by a DataLoader where there are mini-batches."""
 
     def __init__(self, framework: str, workload: Workload) -> None:
-        task = import_module(f"tribench_torch.{workload.task.replace('-', '_')}")
+        task = import_module(f"tribench_torch.{workload.module}")
         super().__init__(task, workload, "eager")
         self.schedule = None if workload.batches is None else workload.batches.tolist()
         # Row by row, a DataLoader would be most of a large step; a tutorial would slice there.

@@ -33,7 +33,7 @@ class Reference:
 
     def __init__(self, workload: Workload) -> None:
         self.workload, self.settings = workload, workload.settings
-        self.task: Any = import_module(f"tribench_numpy.{workload.task.replace('-', '_')}")
+        self.task: Any = import_module(f"tribench_numpy.{workload.module}")
 
     def trainer(self, nudge: float = 0.0) -> Any:
         """In float64; or, with a nudge, in the workload's own dtype from disturbed weights."""

@@ -57,7 +57,7 @@ class Bench:
         if user:
             task = self._user_module(*user)
         else:
-            task = import_module(f"{self.package}.{workload.task.replace('-', '_')}")
+            task = import_module(f"{self.package}.{workload.module}")
         began = perf_counter()
         if workload.closed_form:
             runner = import_module(f"{self.package}.solving").Solver(task, workload, mode)
