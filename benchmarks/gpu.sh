@@ -24,7 +24,7 @@ tested() { limited pytest -q -m gpu -k "$1" --junit-xml "$out/tests-${1// /-}.xm
 side_by_side() {
   local selection job jobs=() failed=0
   for selection; do
-    tested "$selection" &
+    OMP_NUM_THREADS=2 tested "$selection" &  # or the references would fight for every core
     jobs+=($!)
   done
   for job in "${jobs[@]}"; do wait "$job" || failed=1; done

@@ -42,8 +42,9 @@ class Proven:
     def first_call(self) -> None:
         """Memory counts up to here: what the check and the harness take is not the cell's doing."""
         self.first_call_seconds = self.call("first_call", self.stride)
-        self.worker.watch_memory = False
-        self.peak_gpu_bytes = self.worker.call("peak_gpu_bytes")
+        if self.worker.watch_memory:
+            self.worker.watch_memory = False
+            self.peak_gpu_bytes = self.worker.call("peak_gpu_bytes")
 
 
 class Session:
