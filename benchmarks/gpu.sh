@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# The GPU tests and benchmarks, on a host that has PyTorch and JAX but no network.
+# The GPU tests and benchmarks, on a host that has tribench's dependencies but no network.
 #
 #   benchmarks/gpu.sh FOLDER [PART...]     every part, unless some are named
 #
 # Each part leaves its results in FOLDER, and is stopped within 8 minutes. A benchmark that was
 # stopped goes on from its file when it is run again. DEVICE=cpu rehearses it without a GPU.
 set -uo pipefail
+trap 'exit 130' INT
 out=$(realpath -m "${1:?give a folder for the results}") && shift
 cd "$(dirname "$0")/.." && mkdir -p "$out" || exit
 python=${PYTHON:-python3} device=${DEVICE:-gpu} status=0
@@ -17,11 +18,11 @@ sweep="mlp --size large --mode fused --device cpu --set features=16 --set batch_
 
 "$python" -m pip install --quiet --no-index --no-deps --no-build-isolation --editable . || exit
 
-limited() { timeout --signal=INT --kill-after=5 460 "$python" -m "$@"; }
+limited() { timeout --foreground --signal=INT --kill-after=5 460 "$python" -m "$@"; }
 
 tested() { limited pytest -q -m gpu -k "$1" --junit-xml "$out/tests-${1// /-}.xml"; }
 
-side_by_side() {
+side_by_side() {  # for tests that time nothing
   local selection job jobs=() failed=0
   for selection; do
     OMP_NUM_THREADS=2 tested "$selection" &  # or the references would fight for every core
@@ -39,7 +40,7 @@ timed() {
 
 for part in ${@:-tests clock small large peers-small peers-large sweep large-tf32 sweep-tf32}; do
   case $part in
-    tests) side_by_side {torch,jax}" and "{small,large,tf32,memory} ;;  # none of them is timed
+    tests) side_by_side {torch,jax}" and "{{small,large}" and float"{32,64},tf32,memory} ;;
     clock) tested clock ;;
     small | large) timed --size "$part" ;;
     peers-small | peers-large) timed $trained --size "${part#peers-}" --mode fused --peers ;;

@@ -126,6 +126,13 @@ BODY = "".join(f"{i * 7 % 11},{i * i}\n" for i in range(12))
         ("x,y\n1,a\n5,b\n2,a\n7,b\n", {}, "target 'y' holds text"),
         ("x,y\n1,3\n5,3\n2,3\n", {}, "constant"),
         ("x,y\n", {}, "no numbers"),
+        ("y\n5\n7\n6\n9\n12*\n", {}, r"line 6: '12\*'"),
+        (f'x,y,n\n1,5,"a\nb"\n3,oops,c\n{BODY}', {}, "line 4: 'oops'"),
+        (f'x,y\n{BODY}"oops,3\n{BODY}', {}, "quote is left open"),
+        ("x;y\n" + "1;500\n2;700\n" * 110 + "3;1.200\n", {}, "line 222: '1.200'.*--decimal"),
+        ("Country,1990,2000\nA,1.5,5.5\nB,3.5,7\nC,4,9\n", {"target": "3"}, "--header 1"),
+        (f"Survey\n\nx,y\n{BODY}", {"header": 2}, "names are not on that line"),
+        ("x y\n950\n1 200\n870\n1 430\n", {}, "line 3: '1 200'.*--separator"),
         ("", {}, "it is empty"),
         (b"PK\x03\x04\0\0\0\0\x08" * 9, {}, "not text"),
     ],
@@ -206,6 +213,66 @@ def test_a_total_is_skipped_but_a_level_with_such_a_name_is_not():
     body = "".join(f"{['Good', 'Average'][i % 2]},{i * 7 % 11},{i * i}\n" for i in range(12))
     assert len(read(f"grade,x,y\n{body}", target="y").y) == 12
     assert len(read(f"grade,x,y\n{body}Total,55,506\n", target="y").y) == 12
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        'Total,55,506\n"Source: a\nand b",,\n',
+        'Total,55,506\nNote: 5" pipes\n',
+        "Total,55,506\nMax,10,121\n",
+        "Min,0,0\nMax,10,121\n",
+        "Insgesamt,55,506\n",
+        ",55,506\n",
+    ],
+)
+def test_summary_rows_are_not_trained_on(footer):
+    body = "".join(f"name {i},{line}\n" for i, line in enumerate(BODY.split()))
+    assert len(read(f"who,x,y\n{body}{footer}", target="y").y) == 12
+    assert len(read(f"who,x,y\n{body}Max,3,50\n", target="y").y) == 13
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "values"),
+    [
+        ("Units sold\n950\n120\n870\n430\n", {}, [950, 120, 870, 430]),
+        ("Units sold\n950\n1 200\n870\n1 430\n", {"target": "units sold"}, [950, 1200, 870, 1430]),
+        ("Rain\n12,5\n13,7\n11\n14,9\n", {"target": "rain"}, [12.5, 13.7, 11, 14.9]),
+        ("12,5\n13,7\n11,1\n14,9\n", {"decimal": "comma"}, [12.5, 13.7, 11.1, 14.9]),
+    ],
+)
+def test_a_lone_column_is_not_split(text, options, values):
+    assert read(text, **options).y[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize("last", ["3.5", "3,5"])
+def test_the_first_fraction_may_come_late(last):
+    table = read("x;y\n" + "1;500\n2;700\n" * 110 + f"3;{last}\n", target="y")
+    assert table.y[-2:, 0].tolist() == [700, 3.5]
+
+
+def test_a_workbooks_numbers_owe_nothing_to_the_decimal_mark_of_its_text():
+    frame = pd.DataFrame({"x\n(cm)": [1.234, 2.345, 4.125, 1e-7], "y": ["2,5", "3,5", "7,5", 0.1]})
+    frame.to_excel("t.xlsx", index=False)
+    table = tribench.workload("least-squares", data="t.xlsx", target="y").table
+    assert table.features == ("x (cm)",) and table.y[:, 0].tolist() == [2.5, 3.5, 7.5, 0.1]
+    np.testing.assert_allclose(table.x[:, 0], frame.iloc[:, 0], rtol=1e-15)
+
+
+@pytest.mark.parametrize("drop", [True, False])
+def test_an_index_with_a_name_or_dates_is_a_column(drop):
+    frame = houses().assign(tags=[["a", "b"]] * 40)
+    frame.set_index("age", drop=drop).to_parquet("t.parquet")
+    table = tribench.workload("least-squares", data="t.parquet", target="price").table
+    assert "age" in table.features and len(table.features) == 4
+    newest_first = airline("%Y-%m-%d")[::-1].set_index("Month").rename_axis(None)
+    assert tribench.workload("lstm", data=newest_first).table.y[0, 0] == 112
+
+
+def test_a_cell_of_several_lines_moves_no_gap():
+    rest = "".join(f"{line},c\n" for line in BODY.split())
+    table = read(f'x,y,note\n1,5,"a\n\nb"\nNA,NA,NA\n{rest}\n{rest}', task="lstm", target="y")
+    assert set(range(26)) - set(table.x[:, 0]) == {1}
 
 
 def test_a_weekend_is_no_gap_and_a_repeated_date_is_an_error():

@@ -1,8 +1,9 @@
 """Types each column: number, category, date, time of day, row number or name."""
 
+import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -35,11 +36,21 @@ def typed_columns(raw: Raw, hints: Hints) -> list[Column]:
     columns = [column for column in columns if column.stray or column.values.notna().any()]
     if not columns:
         raise DataError("it holds no values")
+    if raw.unit == "line" and _ends_in_sums(columns):
+        raw.remarks.append("a last row of totals skipped")
+        columns = [replace(column, values=column.values.iloc[:-1]) for column in columns]
     for column in columns:
         if column.kind == "number":
             _drop_sentinels(column, raw, hints)
             column.kind = _kind_of_numbers(column)
     return columns
+
+
+def _ends_in_sums(columns: list[Column]) -> bool:
+    """Totals under any label or none. Few values, or signed ones, might add up by chance."""
+    summed = [c.values for c in columns if c.kind == "number" and pd.notna(c.values.iloc[-1])]
+    adds_up = all(math.isclose(v.iloc[-1], v.iloc[:-1].sum(), rel_tol=1e-12) for v in summed)
+    return adds_up and any(v.min() >= 0 and (v > 0).sum() > 4 for v in summed)
 
 
 def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
@@ -54,7 +65,10 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
         return Column(name, "number", values, stray)
 
     # Each distinct value is looked at once.
-    codes, distinct = pd.factorize(values)
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:  # lists or records
+        return Column(name, "name", values.map(str))
     missing = MISSING | set(map(folded, hints.missing))
     texts = [_text(value, raw.mark) for value in distinct.tolist()]
     present = np.array([text.casefold() not in missing for text in texts] + [False])

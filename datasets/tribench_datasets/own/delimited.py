@@ -3,18 +3,19 @@
 import csv
 import re
 import warnings
-from dataclasses import dataclass
-from itertools import compress, islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tribench_datasets.own.cells import kind
 from tribench_datasets.own.hints import DataError, Hints
-from tribench_datasets.own.layout import Row, decimal_mark, find_layout
+from tribench_datasets.own.layout import Layout, Row, decimal_mark, find_layout, is_lone_column
 from tribench_datasets.own.raw import Raw
 
 MOST_COLUMNS = 5000
@@ -31,7 +32,7 @@ class Survey:
     """What the ends of a text show."""
 
     delimiter: str
-    mark: str
+    mark: str | None  # unknown while all the numbers are whole
     padded: bool  # allowing for spaces after a delimiter slows the parser by a third
     width: int
     names: Row | None
@@ -47,13 +48,20 @@ def read(source: Path | str, hints: Hints, delimiter: str | None) -> Raw:
     # pandas uses several threads only on a UTF-8 file that it can read to the end.
     above, below = text[: survey.body.start], text[survey.body.stop :]
     is_bare = encoding == "utf-8" and SKIPPABLE.fullmatch(above) and not below
+    has_quotes = '"' in text
     with TemporaryDirectory(prefix="tribench-") as folder:
         path = Path(source) if is_bare else _bare_copy(text, survey, Path(folder))
         del text  # as large as the table that is about to be made
-        frame = _without_empty_rows(_parse(path, survey), path, survey)
-    frame.index += survey.first_line
+        frame = _parse(path, survey)
+        if survey.mark is None and (mark := _late_mark(frame, survey.delimiter)):
+            frame = _parse(path, survey := replace(survey, mark=mark))
+        if has_quotes and (breaks := _breaks_within(frame)).any():
+            frame.index += np.cumsum(breaks) - breaks
+            survey.remarks.append(f"a cell of line {frame.index[breaks > 0][0]} has several lines")
+        frame = _without_empty_rows(frame, path, survey.delimiter)
     frame.columns = _names(survey.names, frame)
-    return Raw(frame, "line", survey.mark, survey.remarks)
+    remarks = ["decimal commas"] * (survey.mark == ",") + survey.remarks
+    return Raw(frame, "line", survey.mark or ".", remarks)
 
 
 def _decoded(path: Path) -> tuple[str, str | None]:
@@ -69,7 +77,9 @@ def _survey(text: str, hints: Hints, delimiter: str | None) -> Survey:
         raise DataError("it has NUL bytes, so it is not text; save it as UTF-8 CSV or xlsx")
     if len(text) > HEAD_CHARACTERS and len(head) < HEAD_LINES:
         head.pop()  # it may be cut short
-    delimiter = delimiter or _delimiter(head)
+    if delimiter is None:
+        delimiter = _delimiter(head)
+        delimiter = ";" if is_lone_column(head, delimiter, hints) else delimiter
     rows, lines = _rows(head, delimiter)
     if (width := max(map(len, rows), default=0)) > MOST_COLUMNS:
         raise DataError(f"it has {width:,} columns; the limit is {MOST_COLUMNS:,}")
@@ -77,21 +87,27 @@ def _survey(text: str, hints: Hints, delimiter: str | None) -> Survey:
     if layout.first >= len(rows):
         raise DataError("there are no rows beneath the names")
     first_line = lines[layout.first]
-    start, end, footer = sum(map(len, head[: first_line - 1])), len(text), 0
-    for line in reversed(LINE.findall(text[max(start, end - TAIL_CHARACTERS) :])[1:]):
-        row = next(iter(_rows([line], delimiter)[0]), [])
-        if not layout.is_footer(row) or line.count('"') % 2:
-            break
-        end, footer = end - len(line), footer + any(map(str.strip, row))
-    mark = decimal_mark(rows[layout.first :], lines[layout.first :], delimiter, hints)
+    start = sum(map(len, head[: first_line - 1]))
+    end, footer = _end_of_table(text, start, layout, delimiter)
+    mark = hints.mark or decimal_mark(rows[layout.first :], lines[layout.first :], delimiter)
 
     remarks = ["no header, so columns go by number"] * (layout.names is None)
-    remarks += ["decimal commas"] * (mark == ",")
     skipped = sum(any(map(str.strip, row)) for row in rows[: layout.first]) - bool(layout.names)
     for count, where in ((skipped, "above"), (footer, "below")):
         remarks += [f"{count} line{'s' * (count > 1)} {where} the table skipped"] * bool(count)
     padded, body = f"{delimiter} " in "".join(head), slice(start, end)
     return Survey(delimiter, mark, padded, width, layout.names, first_line, body, remarks)
+
+
+def _end_of_table(text: str, start: int, layout: Layout, delimiter: str) -> tuple[int, int]:
+    """Its last character, and how many rows with words stand below it."""
+    tail = LINE.findall(text[max(start, len(text) - TAIL_CHARACTERS) :])[1:]
+    rows, lines = _rows(tail, delimiter)
+    if rows and lines[-1] < len(tail) and "".join(tail[lines[-1] - 1 :]).count('"') % 2:
+        return len(text), 0  # a quote left open has swallowed rows, which the parser will say
+    footer = layout.footer(rows)
+    below = tail[lines[-len(footer)] - 1 :] if footer else []
+    return len(text) - sum(map(len, below)), sum(any(map(str.strip, row)) for row in footer)
 
 
 def _delimiter(head: list[str]) -> str:
@@ -131,7 +147,7 @@ def _parse(path: Path, survey: Survey) -> pd.DataFrame:
     """Clean numbers come back as numbers. Any other column stays text, for `columns` to type."""
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return pd.read_csv(
+            frame = pd.read_csv(
                 path,
                 skiprows=survey.first_line - 1,
                 compression=None,
@@ -139,7 +155,7 @@ def _parse(path: Path, survey: Survey) -> pd.DataFrame:
                 header=None,
                 names=range(survey.width),
                 index_col=False,
-                decimal=survey.mark,
+                decimal=survey.mark or "\a",  # with no mark, a fraction stays text
                 skipinitialspace=survey.padded,
                 skip_blank_lines=False,
                 na_values=["?"],
@@ -148,16 +164,32 @@ def _parse(path: Path, survey: Survey) -> pd.DataFrame:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
             raise _too_long(int(found[1])) from None
         raise DataError("a quote is left open, so the rows cannot be told apart") from None
+    frame.index += survey.first_line
+    return frame
 
 
-def _without_empty_rows(frame: pd.DataFrame, path: Path, survey: Survey) -> pd.DataFrame:
+def _texts(frame: pd.DataFrame) -> list[pd.Series]:
+    return [column.astype(str) for _, column in frame.items() if column.dtype.kind == "O"]
+
+
+def _late_mark(frame: pd.DataFrame, delimiter: str) -> str | None:
+    found = (texts[texts.str.contains(r"\d[.,]|[.,]\d")][:1000].items() for texts in _texts(frame))
+    cells = sorted(chain.from_iterable(found))
+    return decimal_mark([[text] for _, text in cells], [line for line, _ in cells], delimiter)
+
+
+def _breaks_within(frame: pd.DataFrame) -> NDArray[np.int_]:
+    counts = (texts.str.count(r"\r\n|\r|\n").fillna(0).to_numpy(int) for texts in _texts(frame))
+    return sum(counts, np.zeros(len(frame), int))
+
+
+def _without_empty_rows(frame: pd.DataFrame, path: Path, delimiter: str) -> pd.DataFrame:
     """A row of NA is not empty: it is missing, and in a series it is a gap."""
     if not all(column.hasnans for _, column in frame.items()):
         return frame
-    valueless = frame.isna().all(axis=1).tolist()
+    valueless, blanks = set(frame.index[frame.isna().all(axis=1)]), f' \t\n"{delimiter}'
     with path.open(encoding="utf-8") as file:
-        lines = compress(enumerate(islice(file, survey.first_line - 1, None)), valueless)
-        empty = [i for i, line in lines if not line.strip(f' \t\n"{survey.delimiter}')]
+        empty = [i for i, line in enumerate(file, 1) if i in valueless and not line.strip(blanks)]
     if frame.notna().any().sum() == 1 and 3 * len(empty) < len(frame):
         return frame.loc[: frame.last_valid_index()]  # a lone column saves an empty cell so
     return frame.drop(index=empty)

@@ -1,5 +1,7 @@
 """From a file of any kind, or from arrays in memory, to a raw table."""
 
+import math
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +9,7 @@ import pandas as pd
 import psutil
 
 from tribench_datasets.own import delimited
-from tribench_datasets.own.cells import folded
+from tribench_datasets.own.cells import DATE, folded
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.raw import Raw
 
@@ -57,7 +59,15 @@ def _sheet_as_text(path: Path, hints: Hints) -> str:
         found = {n: s for n, s in found.items() if target in map(folded, s.head(50).values.flat)}
     if len(found) != 1:
         raise DataError(f"choose a sheet with --sheet: {', '.join(sheets)}")
-    return next(iter(found.values())).to_csv(header=False, index=False)
+    return next(iter(found.values())).map(_cell_as_text).to_csv(header=False, index=False)
+
+
+def _cell_as_text(value: object) -> object:
+    """A row stays on one line, and a number needs no decimal mark: 1.234 is 1234e-3."""
+    if isinstance(value, float) and math.isfinite(value):
+        exponent = int((exact := Decimal(repr(value))).as_tuple().exponent)
+        return f"{exact.scaleb(-exponent):f}e{exponent}"
+    return " ".join(value.splitlines()) if isinstance(value, str) else str(value)
 
 
 def _from_memory(source: Any) -> Raw:
@@ -74,9 +84,13 @@ def _from_memory(source: Any) -> Raw:
             frame = pd.DataFrame(source)
     except (ValueError, TypeError) as error:
         raise DataError(f"this is not a table: {error}") from None
-    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
-        frame = frame.rename_axis(frame.index.name or "date").reset_index()
-    elif isinstance(frame.columns, pd.RangeIndex):
+    if isinstance(frame.columns, pd.RangeIndex):
         frame = frame.set_axis(frame.columns + 1, axis=1)  # numbered from 1, as in a file
     frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
+    for level in reversed(range(frame.index.nlevels)):  # an index with a name or dates is a column
+        labels = frame.index.get_level_values(level)
+        dated = any(DATE.fullmatch(str(label)) for label in labels[:1])
+        name = str(labels.name or "date" * (dated or isinstance(labels, pd.PeriodIndex)))
+        if name and name not in frame:
+            frame.insert(0, name, labels)
     return Raw(frame.set_axis(range(1, len(frame) + 1)))

@@ -3,12 +3,16 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
 
 from tribench_datasets.own.cells import folded, kind, number
 from tribench_datasets.own.hints import DataError, Hints
 
 Row = list[str]
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average|gesamt)\b", re.IGNORECASE)
+STATISTIC = re.compile(r"(min(imum)?|max(imum)?|median|count|sd|std|st\.? ?dev)\W*", re.IGNORECASE)
+MARKED_NUMBER = re.compile(r"\W*\d[\d.,]*\W*")  # 12* is a fault in the table, not a note
+YEAR = re.compile(r"\s*(19|20)\d\d\s*")
 
 
 @dataclass
@@ -19,12 +23,22 @@ class Layout:
     filled: int  # the cells in a usual row
     labels: set[str]  # words that begin several rows: a level named Average is no total
 
-    def is_footer(self, row: Row) -> bool:
+    def footer(self, rows: list[Row]) -> list[Row]:
+        """Those of the last rows that are no part of the table, from the bottom up."""
+        found = list(takewhile(lambda r: self._is_note(r) or self._is_statistic(r), rows[::-1]))
+        if sum(map(self._is_statistic, found)) == 1 and not self._is_note(found[-1]):
+            found.pop()  # a lone Max may be somebody
+        return found
+
+    def _is_statistic(self, row: Row) -> bool:
+        return bool(STATISTIC.fullmatch(_opening(row))) and _opening(row) not in self.labels
+
+    def _is_note(self, row: Row) -> bool:
         words = [cell.strip() for cell in row if cell.strip()]
         if not words or (TOTAL.match(words[0]) and words[0] not in self.labels):
             return True
         kinds = [kind(row[i]) for i in self.typed if i < len(row)]
-        if kind(words[0]) != "text":
+        if kind(words[0]) != "text" or MARKED_NUMBER.fullmatch(words[0]):
             return False
         return not {"number", "date", "missing"} & {*kinds} or (
             kinds[0] == "text" and len(words) < self.filled
@@ -44,7 +58,7 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         if counts["number"] + counts["date"] > counts["text"]:
             typed.append(i)
 
-    openings = Counter(next(filter(None, map(str.strip, row)), "") for row in rows)
+    openings = Counter(map(_opening, rows))
     labels = {word for word, count in openings.items() if count > 1}
 
     def of_typed(index: int) -> list[str]:
@@ -54,7 +68,7 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         return 2 * (len(kinds[index]) - kinds[index].count("empty")) >= filled
 
     if hints.header:
-        if hints.header not in lines:
+        if hints.header not in lines or not _opening(rows[lines.index(hints.header)]):
             raise DataError(f"--header {hints.header}: the names are not on that line")
         header = lines.index(hints.header)
         return Layout(rows[header], header + 1, typed, filled, labels)
@@ -75,7 +89,9 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
     first = valued[0]
     cells = [cell.strip() for cell in rows[first] if cell.strip()]
     counting = len(cells) > 1 and cells == [str(i) for i in range(len(cells))]
-    if hints.header is None and (first != clean or counting):
+    years = [all(YEAR.fullmatch(row[i]) for i in typed if i < len(row)) for row in rows[first:]]
+    yearly = len(typed) > 1 and years[:2] == [True, False]
+    if hints.header is None and (first != clean or counting or yearly):
         line = lines[first]
         raise DataError(
             f"line {line} could be names or data ({', '.join(cells[:6])}): "
@@ -84,10 +100,30 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
     return Layout(None, first, typed, filled, labels)
 
 
-def decimal_mark(rows: list[Row], lines: list[int], delimiter: str, hints: Hints) -> str:
+def _opening(row: Row) -> str:
+    return next(filter(None, map(str.strip, row)), "")
+
+
+def is_lone_column(lines: list[str], delimiter: str, hints: Hints) -> bool:
+    """Whose name or numbers only seem to hold a delimiter: Units sold, 1 200, 12,5."""
+    lines = [line.strip(" \r\n") for line in lines]
+    numbers = [line for line in lines if kind(line) == "number"]
+    if 2 * len(numbers) <= len(lines) - lines.count(""):
+        return False
+    split = [line for line in numbers if delimiter in line]
+    named = hints.target and folded(hints.target) in map(folded, {*lines} - {*numbers})
+    if named or not split or delimiter == hints.mark:
+        return True
+    if delimiter == " " and len(split) < len(numbers):
+        raise DataError(
+            f"line {lines.index(split[0]) + 1}: {split[0]!r} could be one number or several; "
+            "give --separator space, or --separator tab for a single column"
+        )
+    return False
+
+
+def decimal_mark(rows: list[Row], lines: list[int], delimiter: str) -> str | None:
     """The mark that the numbers themselves prove; 1.234 and 1,234 prove nothing."""
-    if hints.mark:
-        return hints.mark
     votes: Counter[str] = Counter()
     doubtful: dict[str, tuple[int, str]] = {}
     for line, row in zip(lines, rows, strict=True):
@@ -106,4 +142,4 @@ def decimal_mark(rows: list[Row], lines: list[int], delimiter: str, hints: Hints
             f"line {found[0]}: {found[1]!r} could have a decimal mark or a thousands separator; "
             "give --decimal point or --decimal comma"
         )
-    return "."
+    return "." if doubtful else None

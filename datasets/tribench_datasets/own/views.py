@@ -28,7 +28,7 @@ class OwnData:
             raw = read(source, hints)
             self.unit, self.remarks = raw.unit, raw.remarks
             self.columns = typed_columns(raw, hints)
-            last = isinstance(source, tuple) and hints.target is None
+            last = isinstance(source, tuple | pd.Series) and hints.target is None
             self.target = self.columns[-1] if last else self._find_target()
             if self.target.kind not in ("number", "row number"):
                 what = NOUNS.get(self.target.kind, "text")
