@@ -1,4 +1,4 @@
-"""A user's own data: `files` finds the table, `columns` types it, `views` makes it numbers."""
+"""A user's own data: `files` reads it, `columns` types it, `views` makes it numbers."""
 
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.views import OwnData, as_features

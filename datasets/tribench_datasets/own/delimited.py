@@ -1,10 +1,9 @@
-"""Delimited text: its first and last lines say where the table is, and pandas parses the rest."""
+"""From delimited text to a raw table: `survey` says where its rows are, and pandas parses them."""
 
-import csv
 import re
 import warnings
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
@@ -15,36 +14,20 @@ from numpy.typing import NDArray
 
 from tribench_datasets.own.cells import kind
 from tribench_datasets.own.hints import DataError, Hints
-from tribench_datasets.own.layout import Layout, Row, decimal_mark, find_layout, is_lone_column
+from tribench_datasets.own.layout import Row, decimal_mark
 from tribench_datasets.own.raw import Raw
+from tribench_datasets.own.survey import Survey, survey_of
 
-MOST_COLUMNS = 5000
-HEAD_LINES, HEAD_CHARACTERS, TAIL_CHARACTERS, PIECE = 200, 2**19, 2**14, 2**16
+PIECE = 2**16  # characters
 ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # in this order, unless there is a byte-order mark
-PADDING = re.compile(r"(?<=[ ,;|\t]) +| +(?=[,;|\t])")
-LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 # pandas miscounts lines that it skips if a title has a quote, or a line ends in a bare \r.
 SKIPPABLE = re.compile(r'(?:[^\r\n"]+\r?\n)*(?:[^\r\n]+\r?\n)?')
-
-
-@dataclass
-class Survey:
-    """What the ends of a text show."""
-
-    delimiter: str
-    mark: str | None  # unknown while all the numbers are whole
-    padded: bool  # allowing for spaces after a delimiter slows the parser by a third
-    width: int
-    names: Row | None
-    first_line: int
-    body: slice  # the characters of the rows of data
-    remarks: list[str]
 
 
 def read(source: Path | str, hints: Hints, delimiter: str | None) -> Raw:
     """A file, or the text itself."""
     text, encoding = _decoded(source) if isinstance(source, Path) else (source, None)
-    survey = _survey(text, hints, delimiter)
+    survey = survey_of(text, hints, delimiter)
     # pandas uses several threads only on a UTF-8 file that it can read to the end.
     above, below = text[: survey.body.start], text[survey.body.stop :]
     is_bare = encoding == "utf-8" and SKIPPABLE.fullmatch(above) and not below
@@ -69,69 +52,6 @@ def _decoded(path: Path) -> tuple[str, str | None]:
 
     decoded = UnicodeDammit(cast(bytes, np.memmap(path, mode="r").data), user_encodings=ENCODINGS)
     return decoded.unicode_markup or "", decoded.original_encoding
-
-
-def _survey(text: str, hints: Hints, delimiter: str | None) -> Survey:
-    head = [m[0] for m in islice(LINE.finditer(text[:HEAD_CHARACTERS]), HEAD_LINES)]
-    if "\0" in text[:HEAD_CHARACTERS]:
-        raise DataError("it has NUL bytes, so it is not text; save it as UTF-8 CSV or xlsx")
-    if len(text) > HEAD_CHARACTERS and len(head) < HEAD_LINES:
-        head.pop()  # it may be cut short
-    if delimiter is None:
-        delimiter = _delimiter(head)
-        delimiter = ";" if is_lone_column(head, delimiter, hints) else delimiter
-    rows, lines = _rows(head, delimiter)
-    if (width := max(map(len, rows), default=0)) > MOST_COLUMNS:
-        raise DataError(f"it has {width:,} columns; the limit is {MOST_COLUMNS:,}")
-    layout = find_layout(rows, lines, hints)
-    if layout.first >= len(rows):
-        raise DataError("there are no rows beneath the names")
-    first_line = lines[layout.first]
-    start = sum(map(len, head[: first_line - 1]))
-    end, footer = _end_of_table(text, start, layout, delimiter)
-    mark = hints.mark or decimal_mark(rows[layout.first :], lines[layout.first :], delimiter)
-
-    remarks = ["no header, so columns go by number"] * (layout.names is None)
-    skipped = sum(any(map(str.strip, row)) for row in rows[: layout.first]) - bool(layout.names)
-    for count, where in ((skipped, "above"), (footer, "below")):
-        remarks += [f"{count} line{'s' * (count > 1)} {where} the table skipped"] * bool(count)
-    padded, body = f"{delimiter} " in "".join(head), slice(start, end)
-    return Survey(delimiter, mark, padded, width, layout.names, first_line, body, remarks)
-
-
-def _end_of_table(text: str, start: int, layout: Layout, delimiter: str) -> tuple[int, int]:
-    """Its last character, and how many rows with words stand below it."""
-    tail = LINE.findall(text[max(start, len(text) - TAIL_CHARACTERS) :])[1:]
-    rows, lines = _rows(tail, delimiter)
-    if rows and lines[-1] < len(tail) and "".join(tail[lines[-1] - 1 :]).count('"') % 2:
-        return len(text), 0  # a quote left open has swallowed rows, which the parser will say
-    footer = layout.footer(rows)
-    below = tail[lines[-len(footer)] - 1 :] if footer else []
-    return len(text) - sum(map(len, below)), sum(any(map(str.strip, row)) for row in footer)
-
-
-def _delimiter(head: list[str]) -> str:
-    from clevercsv import Detector
-
-    # Spaces that only pad a cell would count as columns.
-    sample = "\n".join(PADDING.sub("", line.strip(" \r\n")) for line in head[:60])
-    dialect = Detector().detect(sample, delimiters=list(",;\t| "))
-    return dialect.delimiter if dialect and dialect.delimiter else ";"
-
-
-def _rows(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
-    """The cells of each row, and the number of the line on which it begins."""
-    if delimiter == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    clean = (line.rstrip("\r\n") + "\n" for line in lines)
-    reader, rows, numbers = csv.reader(clean, delimiter=delimiter, skipinitialspace=True), [], [1]
-    try:
-        for row in reader:
-            rows.append(row)
-            numbers.append(reader.line_num + 1)
-    except csv.Error as error:
-        raise DataError(f"line {numbers[-1]}: {error}; is a quote left open?") from None
-    return rows, numbers[:-1]
 
 
 def _bare_copy(text: str, survey: Survey, folder: Path) -> Path:
