@@ -173,3 +173,10 @@ def test_a_cluster_gives_the_same_format_back(cli):
     assert cli(command, "--resume").status == 0
     first, second = tribench.load("r.json").cells
     assert first == results.cells[0] and second.rounds != results.cells[1].rounds
+
+
+def test_every_framework_can_be_resumed(framework):
+    options = {"framework": framework, "mode": "eager", "device": "cpu", "out": "r.json"}
+    first = tribench.run("linear-layer", repeats=1, **options)
+    again = tribench.run("linear-layer", repeats=1, resume=True, **options)
+    assert again.ok and again.cells[0].rounds == first.cells[0].rounds

@@ -49,7 +49,7 @@ class Pool:
             raise self.refusals[key]
         if key not in self.workers or not self.workers[key][0].alive:
             self.log.write(f"\n--- {entrant.label}: {process}\n".encode())
-            variables = self._variables(entrant, process)
+            variables = _variables(entrant, process, self.cache)
             requires = framework.requires + (entrant.peer.also_requires if entrant.peer else ())
             worker = Worker(entrant.python, variables | self._paths(), self.log, self.timeout)
             try:
@@ -59,26 +59,29 @@ class Pool:
                 if isinstance(failure, CellFailure):
                     self.refusals[key] = failure
                 raise
-            started.flags |= {k: v for k, v in variables.items() if os.sep not in v}
+            # Not the cache's: a worker that is only asked for its versions has none.
+            lasting = _variables(entrant, process, cache=None)
+            started.flags |= {k: v for k, v in lasting.items() if os.sep not in v}
             self.workers[key] = worker, started
         return self.workers[key]
 
     def living(self) -> list[Worker]:
         return [worker for worker, _ in self.workers.values() if worker.alive]
 
-    def _variables(self, entrant: Entrant, process: Process) -> dict[str, str]:
-        variables = dict.fromkeys(THREAD_VARIABLES, str(process.threads))
-        if not (entrant.peer and entrant.peer.stock_allocator):
-            variables |= KEEP_MEMORY
-        if process.device == "cpu":
-            variables["CUDA_VISIBLE_DEVICES"] = "-1"
-        # Inductor cannot compile in a folder with a space in its name.
-        cache = str(self.cache / re.sub(r"\W", "_", entrant.label)) if self.cache else None
-        variables |= entrant.framework.environment(process.device, process.threads, cache)
-        return variables | dict(entrant.peer.variables if entrant.peer else ())
-
     def _paths(self) -> dict[str, str]:
         paths = {"TRIBENCH_LOG": self.log.name}
         if self.cache:  # PyTorch keeps precompiled headers here, whatever its cache is set to
             paths["TMPDIR"] = str(self.cache)
         return paths
+
+
+def _variables(entrant: Entrant, process: Process, cache: Path | None) -> dict[str, str]:
+    variables = dict.fromkeys(THREAD_VARIABLES, str(process.threads))
+    if not (entrant.peer and entrant.peer.stock_allocator):
+        variables |= KEEP_MEMORY
+    if process.device == "cpu":
+        variables["CUDA_VISIBLE_DEVICES"] = "-1"
+    # Inductor cannot compile in a folder with a space in its name.
+    folder = str(cache / re.sub(r"\W", "_", entrant.label)) if cache else None
+    variables |= entrant.framework.environment(process.device, process.threads, folder)
+    return variables | dict(entrant.peer.variables if entrant.peer else ())
