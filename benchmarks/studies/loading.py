@@ -1,8 +1,12 @@
 """Times the loading of a large CSV file, in several forms, beside pandas.read_csv.
 
-python benchmarks/studies/loading.py
+python benchmarks/studies/loading.py [--cold]
+
+A virtual machine may hand its free memory back to the host, and whoever first needs it again then
+waits for the host. Unless --cold is given, that is paid before each load, for both sides.
 """
 
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -49,10 +53,18 @@ def load(path: Path, for_pandas: dict[str, Any] | None) -> tuple[float, float]:
     return perf_counter() - start, getrusage(RUSAGE_SELF).ru_maxrss / 2**20
 
 
+def touch_memory(size: int) -> None:
+    np.ones(size, np.uint8)
+
+
 def row(path: Path, options: dict[str, Any]) -> list[str]:
     # A new process for each load, as a user has: a second load would reuse the first one's memory.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        loads = [fresh.submit(load, path, each).result() for each in [options, None] * TRIES]
+        loads = []
+        for each in [options, None] * TRIES:
+            if "--cold" not in sys.argv:
+                fresh.submit(touch_memory, 2**29 + 4 * path.stat().st_size).result()
+            loads.append(fresh.submit(load, path, each).result())
     theirs, ours = np.array(loads[::2]), np.array(loads[1::2])
     entries = []
     for summary in (np.min, np.median):
