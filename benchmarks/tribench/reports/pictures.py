@@ -6,10 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tribench.reports.style import GRID, INK, colour, figure, literal
+from tribench.reports.style import GRID, INK, colour, figure, literal, short
 from tribench.reports.wording import file_name
 from tribench.results.records import CellResult, Results, Sample
 from tribench.results.summary import grouped
+
+LABEL = 36  # characters that fit along an axis
 
 MOST_LOSSES = 1000
 
@@ -62,13 +64,13 @@ def _before_and_after(cells: list[CellResult], sample: Sample) -> Figure:
         stages = {"before training": before, "after training": stages["the fit"]}
     size = (2.6 + 3.7 * len(stages), 4.2)
     picture, panels = figure(cells[0].workload, size, columns=len(stages))
-    target = literal(sample.target)
+    target = short(sample.target, LABEL)
     for axes, (title, predictions) in zip(panels, stages.items(), strict=True):
         if sample.feature is not None:
             order = np.argsort(sample.x)
             axes.scatter(sample.x, sample.y, s=10, color=INK, alpha=0.6, lw=0, label="data")
             _overlay(axes, cells, np.array(sample.x)[order], predictions[:, order])
-            axes.set(xlabel=literal(sample.feature), ylabel=target)
+            axes.set(xlabel=short(sample.feature, LABEL), ylabel=target)
         else:
             for i, (cell, values) in enumerate(zip(cells, predictions, strict=True)):
                 area, name = 5 + 12 * (len(cells) - 1 - i), _name(cell, cells)
@@ -93,6 +95,6 @@ def _forecast(cells: list[CellResult], sample: Sample) -> Figure:
     axes.plot(broken, data, ".-", color=INK, linewidth=0.5, markersize=3, label="data")
     axes.plot(time, sample.trend, "--", color=INK, linewidth=1, label="trend of the training rows")
     axes.axvspan(time[test], time[-1], color=GRID, lw=0, label="test rows: the forecast")
-    axes.set(xlabel=literal(sample.feature or "time"), ylabel=literal(sample.target))
+    axes.set(xlabel=short(sample.feature or "time", LABEL), ylabel=short(sample.target, LABEL))
     axes.legend(frameon=False)
     return picture
