@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from tribench.options import written
 from tribench.reports import wording
 from tribench.reports.findings import findings
-from tribench.reports.tables import Entry, Table, contest_tables, contests, headlines
+from tribench.reports.tables import Entry, Table, contest_tables, headlines
 from tribench.results.records import Results
+from tribench.results.summary import contests
 
 Files = dict[str, Results]  # by name
 
 
 def tables_of(results: Results) -> Iterator[Table]:
     yield from headlines(results)
-    for cells in contests(results):
+    for cells in contests(results.cells):
         yield from contest_tables(results, cells)
 
 

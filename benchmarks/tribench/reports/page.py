@@ -15,8 +15,9 @@ from tribench.reports.findings import findings
 from tribench.reports.formats import Files
 from tribench.reports.listing import Listing, align, highlighted
 from tribench.reports.pictures import training_pictures
-from tribench.reports.tables import Table, contest_tables, contests, headlines
+from tribench.reports.tables import Table, contest_tables, headlines
 from tribench.results.records import SHIPPED, Lesson, Results
+from tribench.results.summary import contests
 
 
 @dataclass
@@ -72,7 +73,7 @@ def html(files: Files) -> str:
 
 
 def _blocks(name: str, results: Results, task: str) -> list[Block]:
-    own = [cells for cells in contests(results) if cells[0].task == task]
+    own = [cells for cells in contests(results.cells) if cells[0].task == task]
     timed = [cell for cells in own for cell in cells if results.kind == "run"]
     swept = [(key, along) for key, along in plots.sweeps(timed) if any(c.rounds for c in along)]
     if swept:

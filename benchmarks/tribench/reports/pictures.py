@@ -12,7 +12,6 @@ from tribench.results.records import CellResult, Results, Sample
 from tribench.results.summary import grouped
 
 LABEL = 36  # characters that fit along an axis
-
 MOST_LOSSES = 1000
 
 

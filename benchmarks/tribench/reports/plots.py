@@ -142,10 +142,12 @@ def sweep(key: str, cells: list[CellResult]) -> Figure:
 def _best_times(
     cells: list[CellResult], key: str, places: dict[str, float]
 ) -> list[tuple[float, float]]:
-    times = [
-        (places[written(c.settings[key])], c.step_seconds.median) for c in cells if c.step_seconds
-    ]
-    return sorted(dict(sorted(times, reverse=True)).items())
+    best: dict[float, float] = {}
+    for cell in cells:
+        if cell.step_seconds:
+            place = places[written(cell.settings[key])]
+            best[place] = min(cell.step_seconds.median, best.get(place, np.inf))
+    return sorted(best.items())
 
 
 def _whiskers(times: list[Estimate]) -> Any:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from tribench.errors import InputError, require_choice
 from tribench.reports import formats, wording
 from tribench.reports.formats import Files
-from tribench.reports.tables import contests
 from tribench.results.storage import load
+from tribench.results.summary import contests
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,7 +67,7 @@ def _figures(files: Files) -> Iterator[tuple[str, "Figure"]]:
         for number, (key, along) in enumerate(swept, 1):
             yield f"{file} {along[0].task} by {key} {number}", plots.sweep(key, along)
         in_sweeps = {cell.contest for _, along in swept for cell in along}
-        alone = [cells for cells in contests(results) if cells[0].contest not in in_sweeps]
+        alone = [cells for cells in contests(results.cells) if cells[0].contest not in in_sweeps]
         if 1 < len(alone) <= MOST_PANELS and any(cell.rounds for cell in results.cells):
             yield f"{file} overview", plots.step_times(alone)
         for cells in alone:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from tribench.options import MODES
 from tribench.reports import wording
 from tribench.results.records import PEER, CellResult, Results
-from tribench.results.summary import best_modes, flops, gpu_gains, grouped, ranking
+from tribench.results.summary import best_modes, contests, flops, gpu_gains, grouped, ranking
 
 
 @dataclass
@@ -25,17 +25,13 @@ class Table:
     command: str = ""
 
 
-def contests(results: Results) -> list[list[CellResult]]:
-    return list(grouped(results.cells, lambda cell: cell.contest).values())
-
-
 def headlines(results: Results) -> list[Table]:
     """For each machine: a row for each workload, with each entrant in its fastest mode."""
     tables, ours = [], [cell for cell in results.cells if cell.implementation != PEER]
     for cells in grouped(ours, lambda cell: cell.machine).values() if results.kind == "run" else ():
         labels, rows = list(dict.fromkeys(cell.label for cell in cells)), []
         tuned: dict[str, None] = {}
-        for rivals in grouped(cells, lambda cell: cell.contest).values():
+        for rivals in contests(cells):
             entries = {c.label: Entry(_why_untimed(c)) for c in reversed(rivals)}
             for cell, _, standing in ranking(best) if (best := best_modes(rivals)) else ():
                 assert cell.step_seconds

@@ -11,7 +11,7 @@ from rich.text import Text
 from tribench.options import MODES
 from tribench.reports import wording
 from tribench.results.records import VERDICTS, CellResult, Results
-from tribench.results.summary import best_modes, grouped
+from tribench.results.summary import best_modes, contests, grouped
 from tribench.timing.statistics import estimate
 
 STYLES = {"disagrees": "bold red", "error": "bold red", "inconclusive": "yellow", "skipped": "dim"}
@@ -60,7 +60,7 @@ def _table(title: str, *columns: str, width: int | None = None) -> Table:
 
 def _matrices(results: Results, entry: Entry, notes: bool = True) -> Iterator[RenderableType]:
     modes = [mode for mode in MODES if any(cell.mode == mode for cell in results.cells)]
-    for cells in grouped(results.cells, lambda cell: cell.contest).values():
+    for cells in contests(results.cells):
         own = [mode for mode in modes if any(cell.mode == mode for cell in cells)]
         room = (80 - max(len(cell.label) for cell in cells) - 2) // len(own) - 2
         table = _table(wording.heading(cells[0]), *own, width=19 if room >= 20 else None)
@@ -107,7 +107,7 @@ def _recipe(cell: CellResult) -> Text:
 
 
 def _against_peers(results: Results) -> Iterator[RenderableType]:
-    for cells in grouped(results.cells, lambda cell: cell.contest).values():
+    for cells in contests(results.cells):
         ours = [cell for cell in best_modes(cells) if cell.speedups]
         if ours:
             table = _table(wording.heading(cells[0]), *(f"{c.label} {c.mode}" for c in ours))
@@ -118,7 +118,7 @@ def _against_peers(results: Results) -> Iterator[RenderableType]:
 
 def _startup(results: Results) -> Iterator[RenderableType]:
     timed = [cell for cell in results.cells if cell.rounds]
-    for cells in grouped(timed, lambda cell: cell.contest).values():
+    for cells in contests(timed):
         table = _table(wording.heading(cells[0]), "import", "build", "cold first call", "peak MiB")
         for cell in cells:
             stages = ("import_seconds", "build_seconds", "first_call_seconds")
@@ -131,7 +131,7 @@ def _startup(results: Results) -> Iterator[RenderableType]:
 
 
 def _trained(results: Results) -> Iterator[RenderableType]:
-    for cells in grouped(results.cells, lambda cell: cell.contest).values():
+    for cells in contests(results.cells):
         table = _table(wording.heading(cells[0]), *(f"{c.label}\n{c.mode}" for c in cells))
         table.add_row("verdict", *map(_verdict, cells))
         columns = [wording.training_facts(cell) for cell in cells]

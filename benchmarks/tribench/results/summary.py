@@ -26,7 +26,7 @@ def summarise(results: Results) -> None:
                 cell.recipe_seconds = cell.first_call_seconds.plus(later_steps)
 
     ours = [cell for cell in timed if cell.implementation != PEER]
-    for cells in grouped(timed, lambda cell: cell.contest).values():
+    for cells in contests(timed):
         peers = [cell for cell in cells if cell.implementation == PEER]
         for cell in (cell for cell in cells if cell.implementation != PEER):
             cell.speedups = {peer.label: step_ratio(peer, cell) for peer in peers}
@@ -69,9 +69,7 @@ def best_modes(cells: list[CellResult]) -> list[CellResult]:
 
 def gpu_gains(cells: list[CellResult]) -> list[tuple[CellResult, Estimate]]:
     """Each entrant's best mode on the GPU, and how many times faster than its best on the CPU."""
-    best = [
-        cell for each in grouped(cells, lambda c: c.contest).values() for cell in best_modes(each)
-    ]
+    best = [cell for each in contests(cells) for cell in best_modes(each)]
     pairs = grouped(best, lambda c: (c.workload, c.dtype, c.machine, c.label)).values()
     ordered = (sorted(pair, key=lambda c: c.device) for pair in pairs if len(pair) == 2)
     return [(gpu, step_ratio(cpu, gpu)) for cpu, gpu in ordered]
@@ -90,6 +88,10 @@ def grouped(
     for cell in cells:
         groups[key(cell)].append(cell)
     return dict(groups)
+
+
+def contests(cells: Iterable[CellResult]) -> list[list[CellResult]]:
+    return list(grouped(cells, lambda cell: cell.contest).values())
 
 
 def _break_even(cell: CellResult, eager: CellResult) -> int | None:

@@ -24,10 +24,10 @@ ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # in this order, unless there 
 SKIPPABLE = re.compile(r'(?:[^\r\n"]+\r?\n)*(?:[^\r\n]+\r?\n)?')
 
 
-def read(source: Path | str, hints: Hints, delimiter: str | None) -> Raw:
+def read(source: Path | str, hints: Hints) -> Raw:
     """A file, or the text itself."""
     text, encoding = _decoded(source) if isinstance(source, Path) else (source, None)
-    survey = survey_of(text, hints, delimiter)
+    survey = survey_of(text, hints)
     # pandas uses several threads only on a UTF-8 file that it can read to the end.
     above, below = text[: survey.body.start], text[survey.body.stop :]
     is_bare = encoding == "utf-8" and SKIPPABLE.fullmatch(above) and not below

@@ -1,6 +1,7 @@
 """From a file of any kind, or from arrays in memory, to a raw table."""
 
 import math
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -33,10 +34,10 @@ def read(source: Any, hints: Hints) -> Raw:
         if suffix in (".xls", ".ods", ".gz", ".zip", ".json"):
             raise DataError(f"{suffix} files are not read; save it as CSV, xlsx or Parquet")
         if suffix == ".xlsx":
-            return delimited.read(_sheet_as_text(path, hints), hints, ",")
+            return delimited.read(_sheet_as_text(path, hints), replace(hints, separator=","))
         if suffix in (".parquet", ".pq"):
             return _from_memory(_by_library(pd.read_parquet, path))
-        return delimited.read(path, hints, hints.delimiter)
+        return delimited.read(path, hints)
     except OSError as error:
         raise DataError(error.strerror or str(error)) from None
 
@@ -62,7 +63,7 @@ def _sheet_as_text(path: Path, hints: Hints) -> str:
     return next(iter(found.values())).map(_cell_as_text).to_csv(header=False, index=False)
 
 
-def _cell_as_text(value: object) -> object:
+def _cell_as_text(value: object) -> str:
     """A row stays on one line, and a number needs no decimal mark: 1.234 is 1234e-3."""
     if isinstance(value, float) and math.isfinite(value):
         exponent = int((exact := Decimal(repr(value))).as_tuple().exponent)

@@ -89,8 +89,9 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
     first = valued[0]
     cells = [cell.strip() for cell in rows[first] if cell.strip()]
     counting = len(cells) > 1 and cells == [str(i) for i in range(len(cells))]
-    years = [all(YEAR.fullmatch(row[i]) for i in typed if i < len(row)) for row in rows[first:]]
-    yearly = len(typed) > 1 and years[:2] == [True, False]
+    top = rows[first : first + 2]
+    years = [all(YEAR.fullmatch(row[i]) for i in typed if i < len(row)) for row in top]
+    yearly = len(typed) > 1 and years == [True, False]
     if hints.header is None and (first != clean or counting or yearly):
         line = lines[first]
         raise DataError(

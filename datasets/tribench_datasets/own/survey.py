@@ -26,13 +26,13 @@ class Survey:
     remarks: list[str]
 
 
-def survey_of(text: str, hints: Hints, delimiter: str | None) -> Survey:
+def survey_of(text: str, hints: Hints) -> Survey:
     head = [m[0] for m in islice(LINE.finditer(text[:HEAD_CHARACTERS]), HEAD_LINES)]
     if "\0" in text[:HEAD_CHARACTERS]:
         raise DataError("it has NUL bytes, so it is not text; save it as UTF-8 CSV or xlsx")
     if len(text) > HEAD_CHARACTERS and len(head) < HEAD_LINES:
         head.pop()  # it may be cut short
-    if delimiter is None:
+    if not (delimiter := hints.delimiter):
         delimiter = _delimiter(head)
         delimiter = ";" if is_lone_column(head, delimiter, hints) else delimiter
     rows, lines = _rows(head, delimiter)
