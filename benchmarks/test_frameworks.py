@@ -27,12 +27,18 @@ def test_step(cell, results, benchmark):
     if result.verdict == "skipped":
         pytest.skip(result.reason)
     if result.verdict != "agrees":
-        pytest.fail(f"{result.verdict}: {result.reason}\n{result.check.details}", pytrace=False)
+        pytest.fail(
+            "\n".join(
+                [f"{result.verdict}: {result.reason}", result.check.details, result.full_error]
+            ),
+            pytrace=False,
+        )
 
     benchmark.group = heading(result)
     facts = ("framework", "implementation", "kernel", "mode", "device", "tf32", "threads", "error")
     benchmark.extra_info.update({fact: getattr(result, fact) for fact in facts})
     benchmark.extra_info["first_call_seconds"] = result.first_call_seconds.median
+    benchmark.extra_info["checked"] = result.reach_in_words
     benchmark.params = {"cell": cell.name}  # the cell itself holds paths of this machine
     samples = [sample for each in result.rounds for sample in each.samples]
     replay = cycle(samples)

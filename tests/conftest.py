@@ -4,7 +4,7 @@ from importlib.util import find_spec
 import pytest
 
 from tribench.cli import main
-from tribench.user_code import write_implementation
+from tribench.starters import write_implementation
 
 
 def pytest_runtest_setup(item):

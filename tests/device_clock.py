@@ -9,10 +9,11 @@ import sys
 from statistics import median
 from unittest import mock
 
+from tribench.workers.bench import Bench
+
 import tribench
 from tribench.frameworks import frameworks
 from tribench.interface import Process
-from tribench.workers.bench import Bench
 
 # Few steps, and heavy ones: the host is done long before the device, and no queue fills up.
 STEPS, HEAVY = 6, ["rows=16384", "batch_size=full", "hidden=4096x4096"]

@@ -8,8 +8,8 @@ import pytest
 
 import tribench
 from tribench.frameworks import frameworks
+from tribench.starters import blanks
 from tribench.tasks import tasks
-from tribench.user_code import blanks
 
 
 @pytest.mark.parametrize("task", tasks())

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from tribench.workers.bench import Bench, Loaded
 
 import tribench
 from tribench.agreement.findings import Fault
 from tribench.agreement.judge import Judge
 from tribench.interface import Process
-from tribench.workers.bench import Bench, Loaded
 from tribench_numpy.training import Trainer
 
 TASKS = ["linear-regression", "linear-layer", "mlp", "lstm"]

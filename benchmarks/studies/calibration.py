@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import tribench
 from tribench.results.records import CellResult
-from tribench.user_code import write_implementation
+from tribench.starters import write_implementation
 
 SLOWDOWN = '''
 

@@ -11,9 +11,10 @@ from dataclasses import replace
 from typing import Any
 
 from tribench.harness.execute import execute
-from tribench.options import MODES, Options
+from tribench.options import Options
 from tribench.planning.cells import plan
 from tribench.results.records import Results
+from tribench.terms import MODES
 
 FRAMEWORKS = ("torch", "tensorflow", "jax")
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import tribench
 from tribench.results.records import CellResult
-from tribench.user_code import write_implementation
+from tribench.starters import write_implementation
 
 ADDED = "\n\n\ndef loss("  # a new definition goes in before this one
 

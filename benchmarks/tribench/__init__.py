@@ -1,4 +1,4 @@
-"""Five learning tasks in PyTorch, TensorFlow and JAX: proven to agree, then timed."""
+"""Five learning tasks in PyTorch, TensorFlow and JAX: checked against a reference, then timed."""
 
 from importlib import import_module
 from typing import Any

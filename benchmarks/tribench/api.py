@@ -1,26 +1,26 @@
 """The Python API. Keywords are the command line's options: see docs/commands.md."""
 
+import io
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tribench.agreement.reference import Reference, in_float64
-from tribench.errors import InputError, require_choice
+from tribench.errors import InputError
 from tribench.harness.cluster import run_on_cluster
 from tribench.harness.execute import Outcome, execute
 from tribench.harness.training import Fit
 from tribench.interface import Array
 from tribench.options import Options
+from tribench.outputs import write_whole
 from tribench.planning.cells import plan
-from tribench.planning.specs import specs
+from tribench.planning.specs import single_spec
 from tribench.reports.comparison import Comparison, compare_results
 from tribench.reports.wording import file_name
 from tribench.results.records import Results
 from tribench.results.storage import load
 from tribench.shipped_code import listing as show
-from tribench.tasks import tasks
 from tribench.tasks.definition import Problem
 
 if TYPE_CHECKING:
@@ -79,14 +79,15 @@ class Trained(Results):
         for fit in self.fits:
             stem, problem = file_name(fit.record.name), fit.problem
             written += [folder / f"{stem}-weights.npz", folder / f"{stem}-predictions.csv"]
-            np.savez(written[-2], allow_pickle=False, **fit.weights)
+            np.savez(archive := io.BytesIO(), allow_pickle=False, **fit.weights)
+            write_whole(written[-2], archive.getvalue())
             training = np.arange(len(fit.predictions)) < len(problem.workload.x)
             columns = {"row": problem.rows, "split": np.where(training, "train", "test")}
             for i in range(outputs := problem.workload.outputs):
                 suffix = str(i + 1) if outputs > 1 else ""
                 columns[f"actual{suffix}"] = problem.targets[:, i]
                 columns[f"predicted{suffix}"] = fit.predictions[:, i]
-            pd.DataFrame(columns).to_csv(written[-1], index=False)
+            write_whole(written[-1], pd.DataFrame(columns).to_csv(index=False).encode())
         return written
 
 
@@ -108,11 +109,7 @@ def train(task: str, progress: bool = True, **options: Any) -> Trained:
 
 def workload(task: str, **options: Any) -> Problem:
     """A task's data: `.table` in its own units, `.trend`, and `.workload` as the models get it."""
-    require_choice("task", task, tasks())
-    found = specs(Options.from_python(**options), [task])
-    if len(found) != 1:
-        raise InputError(f"these options describe {len(found)} workloads; choose one")
-    return found[0].build()
+    return single_spec(Options.from_python(**options), task).build()
 
 
 def compare(
@@ -130,16 +127,14 @@ def perform(options: Options, progress: bool = True) -> Outcome:
 
 
 def _predict(fit: Fit, new: Any) -> Array:
-    """By the reference's forward pass, with which the cell's own was proven to agree."""
+    """By the reference's forward pass, with which the cell's own was checked."""
     from tribench_datasets.own import DataError, as_features
 
-    problem, reference = fit.problem, Reference(fit.problem.workload)
+    problem = fit.problem
     try:
         series = problem.trend is not None
         raw = np.asarray(new, float).ravel() if series else as_features(new, problem.table)
     except DataError as error:
         raise InputError(str(error)) from None
     inputs, to_units = problem.encode(raw)
-    if problem.workload.closed_form:
-        return to_units(inputs @ fit.weights["coefficients"])
-    return to_units(reference.task.predict(in_float64(fit.weights), inputs, reference.settings))
+    return to_units(fit.predict(fit.weights, inputs))

@@ -7,6 +7,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -15,8 +16,10 @@ from typing import Any, NoReturn
 from tribench import __version__
 from tribench.errors import InputError
 from tribench.options import Options
+from tribench.outputs import require_free, write_whole
 
 RUNS = Path("tribench-runs")
+SAVED = ("-fit.png", "-loss.png", "-forecast.png", "-weights.npz", "-predictions.csv")  # by `train`
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,10 +33,19 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy code page lacks some of the signs
     try:
-        parsed = _parser().parse_args(arguments)
-        return parsed.action(parsed)
+        words = sys.argv[1:] if arguments is None else arguments
+        parsed = _parser().parse_args(words, argparse.Namespace(words=words))
+        status = parsed.action(parsed)
+        sys.stdout.flush()
+        return status
     except InputError as error:
         print(f"tribench: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:  # a full disk, or a closed pipe, beneath the output or a scratch file
+        if not isinstance(error, BrokenPipeError):
+            print(f"tribench: {error}", file=sys.stderr)
+        with open(os.devnull, "w") as nowhere, suppress(OSError):  # so that exiting writes nothing
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
         return 2
     except KeyboardInterrupt:
         print("tribench: interrupted", file=sys.stderr)
@@ -74,6 +86,7 @@ def _parser() -> Parser:
     add = command("show", _show, "a task's implementations side by side")
     add("task")
     add("--framework", action="append", default=[], metavar="NAME", help="numpy is the reference")
+    add("--tuned", action="store_true", help="the code behind the fused mode instead")
 
     add = command("compare", _compare, "what got faster or slower between two results files")
     add("old")
@@ -106,40 +119,37 @@ def _perform(parsed: argparse.Namespace) -> int:
         options = replace(options, out=str(RUNS / f"{stamp}.json"))
     folder = Path(getattr(parsed, "save", None) or RUNS / stamp)
     if options.command == "train":
-        _require_free(folder, options.overwrite)
+        earlier = [path for ending in SAVED for path in folder.glob(f"*{ending}")]
+        inputs = [Path(name) for name in (options.data, options.out, *options.impl) if name]
+        otherwise = "that is an earlier run, so add --overwrite, or choose another --save"
+        require_free(earlier or [folder / SAVED[0]], inputs, options.overwrite, otherwise)
     try:
         outcome = perform(options)
     except KeyboardInterrupt:
         if options.command == "run" and Path(options.out or "").is_file():
-            print(f"To go on: {options.as_command()} --out {options.out} --resume", file=sys.stderr)
+            again = [word for word in parsed.words if word not in ("--overwrite", "--resume")]
+            again += [] if parsed.out else ["--out", options.out]
+            print(f"To go on: {shlex.join(['tribench', *again, '--resume'])}", file=sys.stderr)
         raise
 
+    saved = [Path(options.out)] if options.out else []
+    if outcome.fits:  # before anything is printed, which a closed pipe would end
+        from tribench.reports.style import rendered
+
+        trained = Trained(**vars(outcome.results), fits=outcome.fits)
+        for name, picture in trained.pictures().items():
+            saved.append(folder / f"{name}.png")
+            write_whole(saved[-1], rendered(picture, "png"))
+        saved += trained.save_fits(folder) if parsed.save else []
     if parsed.json:
         print(to_json(outcome.results), end="")
     else:
         _print(report(outcome.results))
-    saved = [Path(options.out)] if options.out else []
-    if outcome.fits:
-        trained = Trained(**vars(outcome.results), fits=outcome.fits)
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, picture in trained.pictures().items():
-            saved.append(folder / f"{name}.png")
-            picture.savefig(saved[-1])
-        saved += trained.save_fits(folder) if parsed.save else []
     for path in saved:
         print(f"Saved {path}", file=sys.stderr)
     if not outcome.results.ok:
         print(f"The frameworks' own output is in {outcome.log}", file=sys.stderr)
     return 0 if outcome.results.ok else 1
-
-
-def _require_free(folder: Path, overwrite: bool) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise InputError(f"cannot write to {folder}; choose another with --save FOLDER")
-    earlier = ("*-fit.png", "*-loss.png", "*-forecast.png", "*-weights.npz", "*-predictions.csv")
-    if not overwrite and any(any(folder.glob(pattern)) for pattern in earlier):
-        raise InputError(f"{folder} holds an earlier run; add --overwrite, or choose another")
 
 
 def _compare(parsed: argparse.Namespace) -> int:
@@ -162,17 +172,18 @@ def _report(parsed: argparse.Namespace) -> int:
 def _show(parsed: argparse.Namespace) -> int:
     from tribench.shipped_code import listing
 
-    _print([listing(parsed.task, parsed.framework)])
+    _print([listing(parsed.task, parsed.framework, parsed.tuned)])
     return 0
 
 
 def _new(parsed: argparse.Namespace) -> int:
-    from tribench.user_code import write_implementation
+    from tribench.starters import write_implementation
 
     write_implementation(parsed.task, parsed.framework, parsed.file, parsed.exercise)
     beside = [] if parsed.exercise else ["--framework", parsed.framework]
     check = shlex.join(["tribench", "check", parsed.task, *beside, "--impl", str(parsed.file)])
-    print(f"Wrote {parsed.file}. Edit it, then run: {check}")
+    print(f"Wrote {parsed.file}. Edit it, then check it: {check}")
+    print(f"To train with it alone: {shlex.join(['python', str(parsed.file)])}")
     return 0
 
 

@@ -8,8 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tribench.interface import Peer
+from tribench.terms import Mode
 
 REFERENCE = "numpy"
+SHARED = "tribench_shared"
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,8 @@ class Framework:
     name: str
     folder: Path
     requires: tuple[str, ...]
-    modes: tuple[str, ...]
-    taught_mode: str  # the one that its own documentation teaches
+    modes: tuple[Mode, ...]
+    taught_mode: Mode  # the one that its own documentation teaches
     environment: Callable[[str, int, str | None], dict[str, str]]
 
     def task_file(self, task: str) -> Path:

@@ -10,7 +10,7 @@ from rich.text import Text
 from tribench.frameworks import frameworks
 from tribench.interface import Process
 from tribench.options import SIZES, Options, written
-from tribench.planning.cells import entrants, has_gpu_driver
+from tribench.planning.cells import has_gpu_driver, implementations
 from tribench.planning.specs import default_settings, settings_of
 from tribench.tasks import tasks
 from tribench.workers.messages import CellFailure
@@ -19,7 +19,7 @@ from tribench_datasets import DATASETS
 
 
 def info(python: tuple[str, ...] = ()) -> Iterator[RenderableType]:
-    everyone = entrants(Options(framework=tuple(frameworks()), python=python), [])
+    everyone = implementations(Options(framework=tuple(frameworks()), python=python), [])
     for task in tasks().values():
         yield Text.assemble((task.name, "bold cyan"), f": {task.summary}")
         presets = [getattr(task, size) for size in SIZES]
@@ -36,19 +36,18 @@ def info(python: tuple[str, ...] = ()) -> Iterator[RenderableType]:
     yield from (table, Text(""))
 
     with open(os.devnull, "wb") as log, Pool(log, Options.worker_timeout, cache=None) as pool:
-        for entrant in everyone:
+        for implementation in everyone:
             try:
-                _, started = pool.start(entrant, Process("cpu", "float32", 1, False))
+                _, started = pool.start(implementation, Process("cpu", "float32", 1, False))
             except CellFailure as failure:
-                yield Text.assemble((entrant.label, "bold"), f": {failure.reason}")
+                yield Text.assemble((implementation.label, "bold"), f": {failure.reason}")
                 continue
             devices = "cpu"
             if has_gpu_driver():
                 try:
-                    devices += (
-                        f", {pool.start(entrant, Process('gpu', 'float32', 1, False))[1].gpu}"
-                    )
+                    _, on_gpu = pool.start(implementation, Process("gpu", "float32", 1, False))
+                    devices += f", {on_gpu.gpu}"
                 except CellFailure as failure:
                     devices += f" ({failure.reason})"
             versions = ", ".join(f"{name} {version}" for name, version in started.versions.items())
-            yield Text.assemble((entrant.label, "bold"), f" on {devices}: {versions}")
+            yield Text.assemble((implementation.label, "bold"), f" on {devices}: {versions}")

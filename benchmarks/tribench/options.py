@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from tribench.errors import InputError, require_choice
+from tribench.terms import COMMANDS, MODES, Command
 
-MODES = ("eager", "compiled", "fused")
 DEVICES = ("cpu", "gpu")
 DTYPES = ("float32", "float64")
 SIZES = ("small", "large")
 CLUSTERS = ("slurm", "local")
-COMMANDS = ("run", "check", "train")
 DEFAULT_ROUNDS = 3
 
 Words = tuple[str, ...]
@@ -31,7 +30,7 @@ def _flag(default: Any, help: str, commands: Words = COMMANDS, **how: Any) -> An
 
 @dataclass(frozen=True)
 class Options:
-    command: str = "run"
+    command: Command = "run"
     tasks: Words = ()
     framework: Words = _flag((), "torch, tensorflow, jax, or numpy (the reference)", metavar="NAME")
     mode: Words = _flag((), "eager, compiled or fused")
@@ -51,7 +50,9 @@ class Options:
     separator: str | None = _flag(None, "between its columns: a character, tab or space")
     decimal: str | None = _flag(None, "its decimal mark: point or comma")
     header: int | None = _flag(None, "the line of its names; 0 for none", type=int, metavar="LINE")
-    dates: str | None = _flag(None, "day-first or month-first")
+    dates: str | None = _flag(
+        None, "day-first or month-first; or ignore, to keep the order of the rows"
+    )
     sheet: str | None = _flag(None, "of a workbook")
     impl: Words = _flag((), "add an implementation made with `tribench new`", metavar="FILE")
     tf32: bool = _flag(False, "let a GPU multiply float32 in TF32, in every framework alike")
@@ -64,13 +65,14 @@ class Options:
     )
     out: str | None = _flag(None, "save the results here", metavar="FILE")
     overwrite: bool = _flag(False, "replace that file if it exists")
+    share_rows: bool = _flag(False, "keep some of your rows in that file, for plots", ("train",))
     resume: bool = _flag(False, "measure only what that file lacks", ("run",))
     quick: bool = _flag(False, "one round of processes, so no intervals", ("run",))
     repeats: int | None = _flag(None, "rounds of processes (default: 3)", ("run",), type=int)
     startup: bool = _flag(
         False, "a process per cell: import, build, cold compile and peak memory", ("run",)
     )
-    peers: bool = _flag(False, "also time a plain PyTorch loop, Keras's fit and lstsq", ("run",))
+    peers: bool = _flag(False, "also time Keras's fit, and each library's lstsq", ("run",))
     cluster: str | None = _flag(None, "slurm (or local, to rehearse): a job per workload", ("run",))
     cluster_set: Words = _flag(
         (), "a submitit parameter, such as slurm_partition=gpu", ("run",), metavar="KEY=VALUE"

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 from tribench.errors import require_choice
-from tribench.frameworks import REFERENCE, frameworks
-from tribench.reports.listing import Listing, align
+from tribench.frameworks import REFERENCE, SHARED, frameworks, package_folder
+from tribench.reports.listing import Listing, align, is_tuned
 from tribench.results.provenance import sources_in
 from tribench.tasks import tasks
 
 
-def listing(task: str, names: Sequence[str] = ()) -> Listing:
-    """A task's implementations side by side, for a terminal or a notebook."""
+def listing(task: str, names: Sequence[str] = (), tuned: bool = False) -> Listing:
+    """A task's implementations side by side, for a terminal or a notebook.
+
+    With `tuned`, it is the code behind `fused` instead, which is the same for every task.
+    """
     require_choice("task", task, tasks())
     columns = {}
     for name in names or [name for name in frameworks() if name != REFERENCE]:
@@ -19,4 +22,8 @@ def listing(task: str, names: Sequence[str] = ()) -> Listing:
         own = f"{framework.folder.name}/{framework.task_file(task).name}"
         if own in (sources := sources_in(framework.folder)):
             columns[name] = own, sources
-    return align(columns)
+    if not tuned:
+        return align(columns)
+    packages = [*(sources for _, sources in columns.values()), sources_in(package_folder(SHARED))]
+    files = {path: code for each in packages for path, code in each.items()}
+    return Listing(["tuned"], {path: [code] for path, code in files.items() if is_tuned(path)})

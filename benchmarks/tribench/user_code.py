@@ -1,4 +1,4 @@
-"""Writes the files that users edit, as working copies or exercises, and reads them back."""
+"""Reads the files that users give to --impl, without running them."""
 
 import ast
 import re
@@ -9,11 +9,18 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from tribench.errors import InputError, require_choice
-from tribench.frameworks import REFERENCE, frameworks
-from tribench.tasks import tasks
+from tribench.frameworks import frameworks
 
-FUNCTIONS = {"forward": ("forward", "call", "__call__"), "update": ("train_step",)}
 BLANK = re.compile(r"^ *raise NotImplementedError\(.(Blank \d+ of \d+): (.*).\)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A module beside a user's file, which that file imports, directly or not."""
+
+    name: str
+    path: Path
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,9 @@ class UserImplementation:
     framework: str
     path: Path
     source: str  # read once, so that what runs is what is recorded
-    is_exercise: bool = False
+    is_exercise: bool
+    imports: tuple[str, ...]  # its neighbours' too
+    neighbours: tuple[Neighbour, ...]
 
     @property
     def open_blank(self) -> str | None:
@@ -33,63 +42,64 @@ class UserImplementation:
         return f"{found[1]} is still open ({self.path.name}, line {line}): {found[2]}"
 
 
-def write_implementation(task: str, framework: str, path: Path, exercise: bool = False) -> None:
-    """A copy of the shipped file that says what it implements."""
-    require_choice("task", task, tasks())
-    choices = [name for name in frameworks() if not (exercise and name == REFERENCE)]
-    require_choice("framework", framework, choices)
-    source = frameworks()[framework].task_file(task).read_text("utf-8")
-    for answer, blank in blanks(task, source) if exercise else ():
-        source = source.replace(answer, blank)
-    head, _, body = source.partition("\n\n\n")
-    declaration = f'TASK = "{task}"\nFRAMEWORK = "{framework}"' + "\nEXERCISE = True" * exercise
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(f"{head}\n\n{declaration}\n\n\n{body}")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-
-def blanks(task: str, source: str) -> Iterator[tuple[str, str]]:
-    """Each part of a shipped file that an exercise leaves open, and the line that replaces it."""
-    lines, prompts = source.splitlines(keepends=True), tasks()[task].blanks
-    functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
-    for number, (part, prompt) in enumerate(prompts.items(), 1):
-        function = next(node for node in functions if node.name in FUNCTIONS.get(part, (part,)))
-        first, last = function.body[0], function.body[-1]
-        start = first.lineno - 1
-        if part == "update":  # the statement before the return
-            last = function.body[-2]
-            start = last.lineno - 1
-        while lines[start - 1].lstrip().startswith("#"):
-            start -= 1
-        blank = f'raise NotImplementedError("Blank {number} of {len(prompts)}: {prompt}")'
-        yield "".join(lines[start : last.end_lineno]), f"{' ' * first.col_offset}{blank}\n"
-
-
 def read_implementation(path: Path) -> UserImplementation:
     try:
         source = decode_source(path.read_bytes())
-        statements = ast.parse(source, str(path)).body
+        tree = ast.parse(source, str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (SyntaxError, ValueError) as error:
         explanation = "".join(traceback.format_exception_only(error)).rstrip()
         raise InputError(f"{path} is not Python source in UTF-8:\n{explanation}") from None
 
-    declared = {}
-    for statement in statements:
-        match statement:
-            case ast.Assign([ast.Name(name)], ast.Constant(value)):
-                declared[name] = str(value)
+    declared = dict(_constants(tree))
     if not {"TASK", "FRAMEWORK"} <= declared.keys():
         raise InputError(f'{path} must set TASK = "..." and FRAMEWORK = "...": see `tribench new`')
     require_choice(f"FRAMEWORK in {path}:", declared["FRAMEWORK"], frameworks())
-    return UserImplementation(
-        path.stem,
-        declared["TASK"],
-        declared["FRAMEWORK"],
-        path.resolve(),
-        source,
-        declared.get("EXERCISE") == "True",
-    )
+    imports, neighbours = _follow_imports(tree, path.resolve().parent)
+    what = (declared["TASK"], declared["FRAMEWORK"], path.resolve(), source)
+    is_exercise = declared.get("EXERCISE") == "True"
+    return UserImplementation(path.stem, *what, is_exercise, tuple(imports), tuple(neighbours))
+
+
+def _constants(tree: ast.Module) -> Iterator[tuple[str, str]]:
+    for statement in tree.body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant(value)):
+                yield name, str(value)
+            case ast.AnnAssign(ast.Name(name), _, ast.Constant(value)):
+                yield name, str(value)
+            case ast.Assign([ast.Tuple(names)], ast.Tuple(values)):
+                for pair in zip(names, values, strict=False):
+                    match pair:
+                        case ast.Name(name), ast.Constant(value):
+                            yield name, str(value)
+
+
+def _follow_imports(tree: ast.Module, folder: Path) -> tuple[list[str], list[Neighbour]]:
+    imports, neighbours = list(dict.fromkeys(_imported(tree, package=""))), []
+    for name in imports:  # which grows as neighbours are found
+        stem = folder.joinpath(*name.split("."))
+        for path in filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))):
+            try:
+                neighbours.append(Neighbour(name, path, path.read_bytes()))
+                package = ".".join(path.parent.relative_to(folder).parts)
+                found = dict.fromkeys(_imported(ast.parse(neighbours[-1].content), package))
+            except (OSError, SyntaxError, ValueError):  # the worker reports it, with its line
+                continue
+            imports += [each for each in found if each not in imports]
+    return imports, neighbours
+
+
+def _imported(tree: ast.Module, package: str) -> Iterator[str]:
+    """Every name that could be a module, with the packages above it."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            base = []
+            if isinstance(node, ast.ImportFrom):
+                above = package.split(".")
+                base = above[: len(above) + 1 - node.level] if node.level else []
+                base += (node.module or "").split(".")
+            for alias in node.names:
+                parts = [part for part in (*base, *alias.name.split(".")) if part]
+                yield from (".".join(parts[: i + 1]) for i in range(len(parts)))

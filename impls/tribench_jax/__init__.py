@@ -1,7 +1,5 @@
 """The five tasks in JAX, Flax NNX and Optax. The harness reads this, so it imports none."""
 
-import os
-
 REQUIRES = ("jax", "flax", "optax")
 MODES = ("eager", "compiled", "fused")
 TAUGHT_MODE = "compiled"
@@ -10,8 +8,6 @@ TAUGHT_MODE = "compiled"
 def environment(device: str, threads: int, cache: str | None) -> dict[str, str]:
     """Variables that must be set before the framework is imported."""
     variables = {
-        # XLA keeps to 256 bits by default, even where the CPU has 512.
-        "XLA_FLAGS": f"--xla_cpu_prefer_vector_width=512 {os.getenv('XLA_FLAGS', '')}".strip(),
         "PJRT_NPROC": str(threads),  # XLA ignores OMP_NUM_THREADS
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # leave room for the other frameworks
     }

@@ -1,9 +1,12 @@
 """Least squares in closed form: w = (XᵀX)⁻¹ Xᵀy."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.scipy.linalg import solve_triangular
 
+from tribench import script
+from tribench.interface import Solve
 from tribench_jax.careful_solver import auto
 
 
@@ -20,4 +23,22 @@ def library(x: Array, y: Array) -> Array:
     return jnp.linalg.lstsq(x, y)[0]  # by the singular value decomposition
 
 
-METHODS = {"normal": normal, "qr": qr, "library": library, "auto": auto}
+METHODS: dict[str, Solve] = {"normal": normal, "qr": qr, "library": library, "auto": auto}
+
+
+def compiled(solve: Solve) -> Solve:
+    return jax.jit(solve)
+
+
+def main() -> None:
+    workload, mode = script.recipe("least-squares", default_mode="compiled")
+    jax.config.update("jax_enable_x64", True)  # or float64 is silently float32
+    x, y = jax.device_put((workload.x, workload.y))
+    solve = METHODS[workload.settings["method"]]
+    if mode == "compiled":
+        solve = compiled(solve)
+    script.print_coefficients(lambda: solve(x, y))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Device, threads, precision and compiler of this process."""
+"""Device and precision of this process, and what its compiler has done."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from tribench.interface import Array, Process
 
@@ -32,9 +33,17 @@ def warm_compiler() -> None:
     jax.jit(lambda x: jnp.sin(x) + 1)(jnp.ones(64))
 
 
+def forget_compiled() -> None:
+    jax.clear_caches()
+
+
 def compilations() -> int:
     disabled = jax.config.values["jax_disable_jit"]  # then only single operations are compiled
     return 0 if disabled else _compilations
+
+
+def graph_breaks() -> int:
+    return 0  # what jit cannot trace is an error
 
 
 def wait(tensors: Sequence[jax.Array]) -> None:
@@ -49,8 +58,8 @@ def to_device(array: Array) -> jax.Array:
     return jax.device_put(array)
 
 
-def product(a: jax.Array, b: jax.Array) -> jax.Array:
-    return a @ b
+def to_numpy(tensor: jax.Array) -> Array:
+    return np.array(tensor)
 
 
 def peak_gpu_bytes() -> int:

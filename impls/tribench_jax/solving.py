@@ -1,38 +1,22 @@
-"""Runs a closed-form task, where one step is one solve."""
+"""Runs a least-squares file for the harness."""
 
 from types import ModuleType
 
 import jax
-import numpy as np
 
-from tribench.interface import Array, Weights, Workload
+from tribench.interface import Workload
+from tribench.terms import Mode
+from tribench_jax import runtime
+from tribench_shared.solving import FileSolver
 
-KERNELS = {"auto": "Cholesky or refined QR, in float64", "library": "lstsq (SVD)"}
 
+class Solver(FileSolver):
+    package, runtime = "tribench_jax", runtime
 
-class Solver:
-    def __init__(self, task: ModuleType, workload: Workload, mode: str) -> None:
-        method = workload.settings["method"]
-        self.kernel = KERNELS.get(method, "stock")
-        solve = task.METHODS[method]
-        # A new function each time, or two cells of one shape would share what jit has compiled.
-        self.solve = solve if mode == "eager" else jax.jit(lambda x, y: solve(x, y))
-        self.x, self.y = jax.device_put((workload.x, workload.y))
-        self.needs_float64 = method == "auto" or workload.dtype == "float64"
-        self.reset()
-
-    def reset(self) -> None:
-        self.solutions: list[jax.Array] = []
+    def __init__(self, file: ModuleType, workload: Workload, mode: Mode) -> None:
+        super().__init__(file, workload, mode)
+        self.needs_float64 = workload.settings["method"] == "auto" or workload.dtype == "float64"
 
     def advance(self, steps: int) -> None:
         with jax.enable_x64(self.needs_float64):
-            self.solutions = [self.solve(self.x, self.y) for _ in range(steps)]
-
-    def tensors(self) -> list[jax.Array]:
-        return self.solutions[-1:]
-
-    def weights(self) -> Weights:
-        return {"coefficients": np.array(self.solutions[-1])}
-
-    def predictions(self, x: Array) -> Array:
-        return np.array(x @ self.solutions[-1])
+            super().advance(steps)

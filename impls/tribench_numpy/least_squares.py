@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tribench import script
 from tribench.interface import Array
 from tribench_numpy.exact_solver import auto
 
@@ -20,3 +21,7 @@ def library(x: Array, y: Array) -> Array:
 
 
 METHODS = {"normal": normal, "qr": qr, "library": library, "auto": auto}
+
+if __name__ == "__main__":
+    workload, _ = script.recipe("least-squares", default_mode="eager", modes=["eager"])
+    script.print_coefficients(lambda: METHODS[workload.settings["method"]](workload.x, workload.y))

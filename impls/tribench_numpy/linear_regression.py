@@ -3,6 +3,7 @@
 from tribench.interface import Array, Settings, Weights
 from tribench_numpy.common import mean_squared_error
 from tribench_numpy.optimizers import SGD
+from tribench_numpy.training import train_alone
 
 
 def predict(weights: Weights, x: Array, settings: Settings) -> Array:
@@ -16,3 +17,7 @@ def gradients(weights: Weights, x: Array, y: Array, settings: Settings) -> tuple
 
 def optimizer(settings: Settings) -> SGD:
     return SGD(settings["learning_rate"])
+
+
+if __name__ == "__main__":
+    train_alone("linear-regression")

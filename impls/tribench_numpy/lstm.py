@@ -5,6 +5,7 @@ import numpy as np
 from tribench.interface import Array, Settings, Weights
 from tribench_numpy.common import dense_backward, dense_forward, mean_squared_error, sigmoid
 from tribench_numpy.optimizers import Adam
+from tribench_numpy.training import train_alone
 
 PARTS = ("kernel", "recurrent", "bias")
 Tape = list[tuple[Array, ...]]  # what each time step computed, kept for the backward pass
@@ -72,3 +73,7 @@ def gradients(weights: Weights, x: Array, y: Array, settings: Settings) -> tuple
 
 def optimizer(settings: Settings) -> Adam:
     return Adam(settings["learning_rate"])
+
+
+if __name__ == "__main__":
+    train_alone("lstm")

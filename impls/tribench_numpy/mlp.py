@@ -3,6 +3,7 @@
 from tribench.interface import Array, Settings, Weights
 from tribench_numpy.common import dense_backward, dense_forward, mean_squared_error
 from tribench_numpy.optimizers import SGD, Adam
+from tribench_numpy.training import train_alone
 
 
 def predict(weights: Weights, x: Array, settings: Settings) -> Array:
@@ -19,3 +20,7 @@ def optimizer(settings: Settings) -> SGD | Adam:
     if settings["optimizer"] == "adam":
         return Adam(settings["learning_rate"])
     return SGD(settings["learning_rate"], settings["momentum"])
+
+
+if __name__ == "__main__":
+    train_alone("mlp")

@@ -17,7 +17,15 @@ def warm_compiler() -> None:
     raise Unavailable("NumPy has no compiler")
 
 
+def forget_compiled() -> None:
+    pass
+
+
 def compilations() -> int:
+    return 0
+
+
+def graph_breaks() -> int:
     return 0
 
 
@@ -33,8 +41,8 @@ def to_device(array: Array) -> Array:
     return array
 
 
-def product(a: Array, b: Array) -> Array:
-    return a @ b
+def to_numpy(tensor: Array) -> Array:
+    return tensor
 
 
 def peak_gpu_bytes() -> int:

@@ -1,23 +1,22 @@
-"""The usual ways to run the same models, for `tribench run --peers`. Imports no framework.
-
-Each runs in the worker of its framework, with that framework's threads and flags.
-"""
+"""The usual ways to run the same models, for `tribench run --peers`. Imports no framework."""
 
 from tribench.interface import Peer
+from tribench.terms import Mode
 
 
-def _keras(backend: str, mode: str) -> Peer:
+def _keras(backend: str, mode: Mode) -> Peer:
+    """At its best, and so with the flags and the allocator of `fused`."""
     requires, variables = ("tensorflow", "keras"), (("KERAS_BACKEND", backend),)
-    return Peer(f"Keras on {backend}", "keras_fit", backend, mode, False, requires, variables)
+    label = f"Keras on {backend}"
+    return Peer(label, "keras_fit", backend, mode, "trained", requires, variables, tuned=True)
 
 
 PEERS = [
-    Peer("plain PyTorch", "plain_loop", "torch", "eager", stock_allocator=True),
     _keras("torch", "compiled"),
     _keras("tensorflow", "fused"),
     _keras("jax", "fused"),
     *(
-        Peer(f"{framework} lstsq", "library_lstsq", framework, "eager", closed_form=True)
+        Peer(f"{framework} lstsq", "library_lstsq", framework, "eager", "solved")
         for framework in ("torch", "tensorflow", "jax", "numpy")
     ),
 ]

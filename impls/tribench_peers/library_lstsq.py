@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
 
-from tribench.interface import Workload
+from tribench.interface import PeerRunner, Workload
 
 
-def Runner(framework: str, workload: Workload) -> Any:
-    task = import_module(f"tribench_{framework}.least_squares")
+def Runner(framework: str, workload: Workload) -> PeerRunner:
+    file = import_module(f"tribench_{framework}.least_squares")
     workload = replace(workload, settings={**workload.settings, "method": "library"})
-    return import_module(f"tribench_{framework}.solving").Solver(task, workload, "eager")
+    solver = import_module(f"tribench_{framework}.solving").Solver(file, workload, "eager")
+    solver.steps_per_call = 1
+    return solver

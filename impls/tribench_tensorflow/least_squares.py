@@ -3,6 +3,8 @@
 import tensorflow as tf
 from tensorflow import Tensor
 
+from tribench import script
+from tribench.interface import Solve
 from tribench_tensorflow.careful_solver import auto
 
 
@@ -19,4 +21,21 @@ def library(x: Tensor, y: Tensor) -> Tensor:
     return tf.linalg.lstsq(x, y)  # by Cholesky on the normal equations
 
 
-METHODS = {"normal": normal, "qr": qr, "library": library, "auto": auto}
+METHODS: dict[str, Solve] = {"normal": normal, "qr": qr, "library": library, "auto": auto}
+
+
+def compiled(solve: Solve) -> Solve:
+    return tf.function(solve, jit_compile=True)
+
+
+def main() -> None:
+    workload, mode = script.recipe("least-squares", default_mode="compiled")
+    x, y = tf.identity(workload.x), tf.identity(workload.y)  # which copies them to the device
+    solve = METHODS[workload.settings["method"]]
+    if mode == "compiled":
+        solve = compiled(solve)
+    script.print_coefficients(lambda: solve(x, y))
+
+
+if __name__ == "__main__":
+    main()

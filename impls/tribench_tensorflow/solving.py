@@ -1,35 +1,8 @@
-"""Runs a closed-form task, where one step is one solve."""
+"""Runs a least-squares file for the harness."""
 
-from types import ModuleType
-
-from tensorflow import Tensor
-
-from tribench.interface import Array, Weights, Workload
-from tribench_tensorflow.runtime import compile_whole, to_device
-
-KERNELS = {"auto": "Cholesky or refined QR, in float64", "library": "lstsq (Cholesky)"}
+from tribench_shared.solving import FileSolver
+from tribench_tensorflow import runtime
 
 
-class Solver:
-    def __init__(self, task: ModuleType, workload: Workload, mode: str) -> None:
-        method = workload.settings["method"]
-        self.kernel = KERNELS.get(method, "stock")
-        solve = task.METHODS[method]
-        self.solve = solve if mode == "eager" else compile_whole(solve)
-        self.x, self.y = to_device(workload.x), to_device(workload.y)
-        self.reset()
-
-    def reset(self) -> None:
-        self.solutions: list[Tensor] = []
-
-    def advance(self, steps: int) -> None:
-        self.solutions = [self.solve(self.x, self.y) for _ in range(steps)]
-
-    def tensors(self) -> list[Tensor]:
-        return self.solutions[-1:]
-
-    def weights(self) -> Weights:
-        return {"coefficients": self.solutions[-1].numpy()}
-
-    def predictions(self, x: Array) -> Array:
-        return (to_device(x) @ self.solutions[-1]).numpy()
+class Solver(FileSolver):
+    package, runtime = "tribench_tensorflow", runtime

@@ -1,5 +1,7 @@
 """The five tasks in PyTorch. This file imports no framework: the harness reads it."""
 
+import os
+
 REQUIRES = ("torch",)
 MODES = ("eager", "compiled", "fused")
 TAUGHT_MODE = "eager"
@@ -7,7 +9,8 @@ TAUGHT_MODE = "eager"
 
 def environment(device: str, threads: int, cache: str | None) -> dict[str, str]:
     """Variables that must be set before the framework is imported."""
-    variables = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}  # no pool that could work beside a sample
+    # The log then has a line for each compilation and each graph break.
+    variables = {"TORCH_LOGS": f"dynamo,graph_breaks,{os.getenv('TORCH_LOGS', '')}".strip(",")}
     if cache:
         variables |= {"TORCHINDUCTOR_CACHE_DIR": cache, "TRITON_CACHE_DIR": cache}
     return variables

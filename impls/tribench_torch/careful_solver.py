@@ -17,8 +17,6 @@ def auto(x: Tensor, y: Tensor) -> Tensor:
     condition = gram.abs().sum(0).max() * inverse.abs().sum(0).max()
     quick = scale * (inverse @ (scale * (x.T @ y)))
     trusted = (failed == 0) & (condition < WELL_CONDITIONED)
-    if torch.compiler.is_compiling():
-        return torch.cond(trusted, lambda: quick.clone(), lambda: refined_qr(x, y)).to(dtype)
     return (quick if trusted else refined_qr(x, y)).to(dtype)
 
 
@@ -39,10 +37,11 @@ def refined_qr(x: Tensor, y: Tensor) -> Tensor:
         exact, rest = high @ v_high, high @ (v - v_high) + low @ v
         residual = _leading(exact + rest, bits)
         rest = (exact - residual) + rest
-        slope = high.T @ residual + (high.T @ rest + low.T @ (residual + rest))
+        # Written with +, torch.compile would fold the small part into the exact product.
+        slope = torch.stack([high.T @ residual, high.T @ rest + low.T @ (residual + rest)]).sum(0)
         half = torch.linalg.solve_triangular(r.T, slope[:n], upper=False)
         w = w + torch.linalg.solve_triangular(r, half, upper=True)
-    return (w * scale[n] / scale[:n, None]).flatten()[:, None]
+    return w * scale[n] / scale[:n, None]
 
 
 def _inverse_of_gram(r: Tensor) -> Tensor:

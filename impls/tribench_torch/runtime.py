@@ -1,28 +1,22 @@
-"""Device, threads, precision and compiler of this process."""
+"""Device, threads and precision of this process, and what its compiler has done."""
 
+import os
+import re
+import shutil
+import sys
 import sysconfig
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from tribench.interface import Array, Process, Unavailable
-
-# Inductor's patterns fold a sum into a matrix product. In 2.13 that drops the `alpha` of SGD's
-# update, and it always regroups the exact sums of the careful solver.
-OPTIONS: dict[str, Any] = {"pattern_matcher": False}
-if torch.__version__ < "2.13":  # its planner loses its place inside a cond or a while_loop
-    OPTIONS["allow_buffer_reuse"] = False
-CPU_OPTIONS = OPTIONS | {
-    "cpp_wrapper": True,  # no Python in the compiled code, loops included
-    "cpp.min_chunk_size": 16_384,  # waking a second thread for less costs more than it saves
-}
+from tribench.worker_log import LogReader
 
 device = torch.device("cpu")
+_compilations, _compilation_log, _break_log = 0, LogReader(), LogReader()
 
 
 def gpu_name() -> str | None:
@@ -32,9 +26,7 @@ def gpu_name() -> str | None:
 def start(process: Process) -> dict[str, str]:
     global device
     device = torch.device("cuda" if process.device == "gpu" else "cpu")
-    torch.set_flush_denormal(True)  # as TensorFlow and JAX do; it must precede the first operation
     torch.set_num_threads(process.threads)
-    torch.set_num_interop_threads(1)
     torch.set_default_dtype(getattr(torch, process.dtype))
     # cuDNN's LSTM has a switch of its own, on by default. The newer `fp32_precision` would leave
     # these two unset, and parts of the compiler would then raise on reading them.
@@ -43,39 +35,37 @@ def start(process: Process) -> dict[str, str]:
         "threads": str(torch.get_num_threads()),
         "matmul.allow_tf32": str(torch.backends.cuda.matmul.allow_tf32),
         "cudnn.allow_tf32": str(torch.backends.cudnn.allow_tf32),
-        "inductor": str(_options()),
-        "torch.optim": "foreach" if device.type == "cuda" else "tensor by tensor",
     }
 
 
-@contextmanager
-def using_threads(count: int) -> Iterator[None]:
-    allowed = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(allowed)
-
-
-def compile_whole(function: Callable[..., Any]) -> Callable[..., Any]:
-    """torch.compile, with a graph break as an error."""
-    _require_toolchain()
-    # Cells share their code objects, and past 8 variants of one Dynamo gives up.
-    config: Any = torch._dynamo.config
-    config.recompile_limit = config.accumulated_recompile_limit = 1_000_000
-    return torch.compile(function, fullgraph=True, dynamic=False, options=_options())
+def require_compiler() -> None:
+    usual = {"win32": "cl", "darwin": "clang++"}.get(sys.platform, "g++")
+    if not shutil.which(os.getenv("CXX", usual)):
+        raise Unavailable("torch.compile needs a C++ compiler: install one, or set CXX")
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        raise Unavailable("torch.compile needs Python's C headers (python3-dev on Debian)")
 
 
 @cache
 def warm_compiler() -> None:
-    compile_whole(lambda x: x.sin() + 1)(torch.ones(64, device=device))
+    require_compiler()
+    torch.compile(lambda x: x.sin() + 1)(torch.ones(64, device=device))
+
+
+def forget_compiled() -> None:
+    """Otherwise a second shape would be compiled as dynamic, and a ninth not at all."""
+    if compilations():
+        torch.compiler.reset()
 
 
 def compilations() -> int:
-    from torch._dynamo.utils import counters  # a second to import, so not for every process
+    global _compilations
+    _compilations += _compilation_log.new_text().count("torchdynamo start tracing")
+    return _compilations
 
-    return counters["stats"]["unique_graphs"]
+
+def graph_breaks() -> int:
+    return len(set(re.findall(r"Graph break .*in user code at (.*)", _break_log.new_text())))
 
 
 def wait(tensors: Sequence[Tensor]) -> None:
@@ -85,12 +75,6 @@ def wait(tensors: Sequence[Tensor]) -> None:
 
 def device_of(tensor: Tensor) -> str:
     return "gpu" if tensor.is_cuda else tensor.device.type
-
-
-def product(a: Tensor, b: Tensor) -> Tensor:
-    if a.is_cpu and a.dtype == torch.float32 and torch.backends.mkldnn.is_available():
-        return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")  # oneDNN's
-    return a @ b
 
 
 def peak_gpu_bytes() -> int:
@@ -103,18 +87,3 @@ def to_device(array: Array) -> Tensor:
 
 def to_numpy(tensor: Tensor) -> Array:
     return tensor.numpy(force=True).copy()
-
-
-def _options() -> dict[str, Any]:
-    return CPU_OPTIONS if device.type == "cpu" else OPTIONS
-
-
-def _require_toolchain() -> None:
-    from torch._inductor.cpp_builder import get_cpp_compiler
-
-    try:
-        get_cpp_compiler()
-    except RuntimeError as error:
-        raise Unavailable("torch.compile needs a C++ compiler: install one, or set CXX") from error
-    if not Path(sysconfig.get_path("include"), "Python.h").exists():
-        raise Unavailable("torch.compile needs Python's C headers (python3-dev on Debian)")

@@ -1,37 +1,17 @@
-"""Runs a closed-form task, where one step is one solve."""
+"""Runs a least-squares file for the harness."""
 
 from types import ModuleType
 
-from torch import Tensor
-
-from tribench.interface import Array, Unavailable, Weights, Workload
-from tribench_torch.runtime import compile_whole, to_device, to_numpy
-
-KERNELS = {"auto": "Cholesky or refined QR, in float64", "library": "lstsq (QR)"}
+from tribench.interface import Workload
+from tribench.terms import Mode
+from tribench_shared.solving import FileSolver
+from tribench_torch import runtime
 
 
-class Solver:
-    def __init__(self, task: ModuleType, workload: Workload, mode: str) -> None:
-        method = workload.settings["method"]
-        self.kernel = KERNELS.get(method, "stock")
-        if method == "library" and mode != "eager":
-            raise Unavailable("torch.compile cannot trace torch.linalg.lstsq")
-        solve = task.METHODS[method]
-        self.solve = solve if mode == "eager" else compile_whole(solve)
-        self.x, self.y = to_device(workload.x), to_device(workload.y)
-        self.reset()
+class Solver(FileSolver):
+    package, runtime = "tribench_torch", runtime
 
-    def reset(self) -> None:
-        self.solutions: list[Tensor] = []
-
-    def advance(self, steps: int) -> None:
-        self.solutions = [self.solve(self.x, self.y) for _ in range(steps)]
-
-    def tensors(self) -> list[Tensor]:
-        return self.solutions[-1:]
-
-    def weights(self) -> Weights:
-        return {"coefficients": to_numpy(self.solutions[-1])}
-
-    def predictions(self, x: Array) -> Array:
-        return to_numpy(to_device(x) @ self.solutions[-1])
+    def __init__(self, file: ModuleType, workload: Workload, mode: Mode) -> None:
+        if mode != "eager":
+            runtime.require_compiler()
+        super().__init__(file, workload, mode)

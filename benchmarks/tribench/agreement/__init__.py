@@ -1,1 +1,1 @@
-"""Judges what a cell computed against the NumPy reference. docs/agreement.md explains how."""
+"""Judges what a cell computed against a reference. docs/agreement.md explains how."""

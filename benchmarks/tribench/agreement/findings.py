@@ -4,75 +4,88 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tribench.agreement.precision import ratio
 from tribench.interface import Array, Weights
+from tribench.terms import Hints, Method, Place, Symptom, Verdict
 
-CAUSES = {
-    "forward pass": [
-        "a weight loaded without its transpose (PyTorch stores outputs × inputs)",
-        "LSTM gates in another order than input, forget, cell, output",
-        "the recurrence run across the batch (PyTorch needs batch_first=True)",
-        "another activation, or a missing bias",
-    ],
-    "loss": [
+OTHER_LOSS = (
+    "a penalty is added to the loss, as a Keras regulariser does",
+    "the step computes or returns another loss than `loss(model(x), y)`",
+)
+# For every task. Each adds hints of its own.
+HINTS: Hints = {
+    "forward pass": ("a weight loaded without its transpose (PyTorch stores outputs × inputs)",),
+    "loss": (
         "a (n,) target broadcast against (n, 1) predictions",
-        "a halved loss (optax.l2_loss), or a sum for a mean",
-    ],
-    "gradient": [
+        "a halved loss (optax.l2_loss), a sum for a mean, or another loss function",
+    ),
+    "gradient": (
         "a tensor cut off from autodiff (detach, stop_gradient, outside the tape)",
         "a hand-written derivative that is wrong",
-    ],
-    "update": [
-        "gradients not cleared between steps (this shows from step 1)",
-        "Nesterov for plain momentum, or another learning rate",
-        "Adam's epsilon: it is 1e-8, added after the bias correction (not in Keras's Adam)",
-        "a step skipped",
-    ],
-    "solution": [
-        "the normal equations, which square the condition number",
-        "a cut-off (rcond) that discards real directions",
-    ],
-    # Narrower than a place, where the numbers show more.
-    "batch": ["the step trained on other rows: batches off by one, or shuffled again"],
-    "extra": ["PyTorch's second LSTM bias left trainable: zero bias_hh and freeze it"],
-    "names": ["`weights` must give every tensor of the reference, under its name"],
-    "shape": ["a missing transpose, a squeeze, or a layer of another width"],
-    "dtype": ["a float32 default (Flax's param_dtype, a Keras layer's dtype), or a cast"],
-    "loop": ["state that is kept outside the model and optimiser, and survives a reset"],
+    ),
+    "update": (
+        "another learning rate, or a schedule",
+        "weight decay, or gradients that are clipped, scaled or not cleared",
+    ),
+    "step's loss": OTHER_LOSS,
+    "batch": ("the step trained on other rows: batches out of order, or shuffled again", *OTHER_LOSS),
+    "extra": ("a weight that the recipe's model does not have: remove it, or freeze it",),
+    "names": ("`weights` must give the model's own tensors, under the reference's names",),
+    "shape": ("a missing transpose, a squeeze, or a layer of another width",),
+    "dtype": ("a fixed dtype or a cast; use `workload.dtype` (in Flax, as `param_dtype`)",),
+    "loop": ("`fit` does not take each of its steps alike, or does not give one loss for each",),
+    "remembered": ("a cache of results; every timed call must do the whole work",),
 }
 
 
 @dataclass
 class Finding:
-    verdict: str
+    verdict: Verdict
     reason: str | None = None
     error: float | None = None  # the largest, relative
-    method: str | None = None  # "trajectory", "step by step" or "solution"
+    method: Method | None = None
     errors_by_step: list[float] = field(default_factory=list)
-    place: str | None = None
+    steps: int = 0  # that were judged
+    losses: Array = field(default_factory=lambda: np.empty(0))  # of the cell's first steps
+    place: Place | None = None
     tensor: str | None = None
     step: int | None = None
     details: str = ""
+    symptom: Place | Symptom | None = None  # chooses the hints; None where the cause is known
+
+    def explained(self, task_hints: Hints) -> str:
+        if self.symptom is None:
+            return self.details
+        hints = (*task_hints.get(self.symptom, ()), *HINTS.get(self.symptom, ()))
+        return "\n".join([f"{self.details}Usual causes:", *(f"  - {hint}" for hint in hints)])
 
 
 class Fault(Exception):
     """The first thing that is wrong."""
 
     def __init__(
-        self, place: str, tensor: str, step: int, what: str, kind: str = "", numbers: str = ""
+        self, place: Place, tensor: str, step: int, what: str, symptom: Symptom | None = None
     ) -> None:
-        causes = "\n".join(f"  - {cause}" for cause in CAUSES[kind or place])
-        self.finding = Finding(
-            "disagrees",
-            reason=f"{place}, step {step}, {tensor}: {what}",
-            place=place,
-            tensor=tensor,
-            step=step,
-            details=f"{numbers}Usual causes:\n{causes}",
-        )
+        reason = f"{place}, step {step}, {tensor}: {what}"
+        self.finding = Finding("disagrees", reason, steps=step + 1, symptom=symptom or place)
+        self.finding.place, self.finding.tensor, self.finding.step = place, tensor, step
+
+    def because(self, cause: str | None) -> "Fault":
+        """A cause that the numbers confirm takes the place of the list of usual ones."""
+        if cause:
+            self.finding.reason = f"{self.finding.reason}. {cause}"
+            self.finding.symptom, self.finding.details = None, self.finding.details.rstrip()
+        return self
 
 
 def mismatch(
-    place: str, tensor: str, step: int, got: Array, expected: Array, excess: Array, kind: str = ""
+    place: Place,
+    tensor: str,
+    step: int,
+    got: Array,
+    expected: Array,
+    excess: Array,
+    symptom: Symptom | None = None,
 ) -> Fault:
     """A fault with the numbers around the element that is furthest past its allowance."""
     shape, got, expected = np.shape(got), np.ravel(got), np.ravel(expected)
@@ -94,25 +107,19 @@ def mismatch(
         if abs(factor - 1) > 5e-4 and np.abs(got - factor * expected).max() < 1e-4 * abs(got).max():
             what = f"{factor:.4g} times the expected value"
     if got.dtype == np.float64 and 1e-9 < error < 1e-6:
-        rows.append("An error of this size is float32's rounding: is some of this in float32?")
-    fault = Fault(place, tensor, step, what, kind, "\n".join(rows) + "\n")
-    fault.finding.error = error
+        rows.append("An error of this size can be float32's rounding: is some of this in float32?")
+    fault = Fault(place, tensor, step, what, symptom)
+    fault.finding.error, fault.finding.details = error, "\n".join(rows) + "\n"
     return fault
 
 
-def require_form(place: str, step: int, got: Weights, expected: Weights, dtype: str) -> None:
+def require_form(place: Place, step: int, got: Weights, expected: Weights, dtype: str) -> None:
     """Names, shapes and dtypes; NumPy would broadcast and promote past a mistake in them."""
     for name, reference in expected.items():
         if name not in got:
-            raise Fault(place, name, step, "missing", "names")
+            what = f"missing. Expected: {', '.join(expected)}. Found: {', '.join(map(str, got))}"
+            raise Fault(place, name, step, what, "names")
         if (shape := np.shape(got[name])) != np.shape(reference):
             raise Fault(place, name, step, f"shape {shape}, not {np.shape(reference)}", "shape")
-        if got[name].dtype != dtype:
-            raise Fault(place, name, step, f"{got[name].dtype}, not {dtype}", "dtype")
-
-
-def ratio(error: float, scale: float) -> float:
-    """A relative error, where zero matches only zero and NaN matches nothing."""
-    if not np.isfinite(error):
-        return np.inf
-    return float(error / scale) if scale > 0 else np.inf if error else 0.0
+        if (found := np.asarray(got[name]).dtype) != dtype:
+            raise Fault(place, name, step, f"{found}, not {dtype}", "dtype")

@@ -1,54 +1,49 @@
 """The first check: does the cell follow the reference's own run, from start to end?"""
 
+from itertools import islice
+
 import numpy as np
 
-from tribench.agreement.findings import ratio
-from tribench.agreement.reference import Precision, Reference
-from tribench.interface import Array, Weights
-from tribench.workers.messages import Trace
-
-RESOLVED = 100  # roundings that a tensor must move by, for its movement to be evidence
-DIVERGED = 100  # times the first loss
+from tribench.agreement.precision import RESOLVED, Precision, diverges, length, ratio, relative
+from tribench.agreement.runs import ReferenceRuns
+from tribench.interface import Weights
+from tribench.workers.messages import Diagnosis, Progress
 
 
 class Trajectory:
     """The reference's first steps, computed once for all the cells of a workload."""
 
-    def __init__(self, reference: Reference, steps: int) -> None:
-        trainer = reference.trainer()
-        self.first = reference.diagnose(trainer.weights(), 0)
-        self.weights: list[Weights] = [trainer.weights()]
-        for _ in range(steps):
-            trainer.advance(1)
-            self.weights.append(trainer.weights())
-        self.losses: Array = trainer.losses()
-        self.diverges = not self.losses[-1] <= DIVERGED * self.losses[0]
+    def __init__(self, runs: ReferenceRuns, steps: int) -> None:
+        start = runs.exact.weights
+        self.first = runs.evaluate(start, 0)
+        losses, weights = zip(*islice(runs.steps(), steps), strict=True)
+        self.losses, self.weights = np.array(losses), [start, *weights]
 
         # A weight is judged against the farthest it has yet moved: it may pass its start again.
-        self.reach = {
-            name: np.maximum.accumulate([length(w[name] - start) for w in self.weights])
-            for name, start in self.weights[0].items()
+        self.farthest = {
+            name: np.maximum.accumulate([length(w[name] - start[name]) for w in self.weights])
+            for name in start
         }
 
-    def errors(self, trace: Trace, precision: Precision) -> list[float]:
+    def errors(self, calls: list[Progress], first: Diagnosis, precision: Precision) -> list[float]:
         """The largest relative error of any tensor, step by step."""
-        errors = [
-            max(relative(loss, self.losses[step]), self._weights_error(after, step + 1, precision))
-            for step, (loss, after) in enumerate(zip(trace.losses, trace.weights[1:], strict=True))
-        ]
-        got = trace.diagnoses[0]
+        errors: list[float] = []
+        for call in calls:
+            errors += map(relative, call.losses, self.losses[len(errors) :])
+            errors[-1] = max(errors[-1], self._weights_error(call.weights, len(errors), precision))
         errors[0] = max(
             errors[0],
-            relative(got.predictions, self.first.predictions),
-            relative(got.loss, self.first.loss),
-            *(relative(got.gradients[name], g) for name, g in self.first.gradients.items()),
+            relative(first.predictions, self.first.predictions),
+            relative(first.loss, self.first.loss),
         )
+        for name, expected in self.first.gradients.items() if first.gradients else ():
+            errors[0] = max(errors[0], relative((first.gradients or {})[name], expected))
         return errors
 
     def is_evidence(self, precision: Precision) -> bool:
-        return not self.diverges and any(
-            reach[-1] > RESOLVED * precision.storage * length(self.weights[-1][name])
-            for name, reach in self.reach.items()
+        return not diverges(self.losses) and any(
+            moved[-1] > RESOLVED * precision.storage * length(self.weights[-1][name])
+            for name, moved in self.farthest.items()
         )
 
     def _weights_error(self, weights: Weights, step: int, precision: Precision) -> float:
@@ -56,18 +51,6 @@ class Trajectory:
         for name, expected in self.weights[step].items():
             # Storing a weight rounds it at every step, however little it moves.
             stored = precision.storage * length(expected) * np.sqrt(step)
-            scale = self.reach[name][step] + stored / precision.tolerance
+            scale = self.farthest[name][step] + stored / precision.tolerance
             errors.append(ratio(length(weights[name] - expected), scale))
         return max(errors)
-
-
-def largest(values: Array) -> float:
-    return float(np.abs(values).max())
-
-
-def length(values: Array) -> float:
-    return float(np.linalg.norm(values))
-
-
-def relative(got: Array, expected: Array) -> float:
-    return ratio(largest(got - expected), largest(expected))

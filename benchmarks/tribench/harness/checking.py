@@ -1,15 +1,15 @@
 """`check`: agreement alone."""
 
 from tribench.harness.session import Session
-from tribench.workers.pool import Pool
+from tribench.results.summary import grouped
 
 
 def check(session: Session) -> None:
     session.progress.expect(len(session.cells))
-    with Pool(session.log, session.options.worker_timeout, cache=None) as pool:
-        for cell in session.cells:
-            if proven := session.prove(pool, cell):
-                session.ledger.save()
-                with session.blaming(cell):
-                    proven.worker.call("release")
-            session.progress.advance()
+    for cells in grouped(session.cells, lambda cell: (cell.implementation, cell.process)).values():
+        with session.new_pool() as pool:  # one worker at a time
+            for cell in cells:
+                session.check(pool, cell)
+                session.recorder.save()
+                pool.release_cells()
+                session.progress.advance()

@@ -1,5 +1,7 @@
 """`run --cluster`: a job for each workload, so that the cells being compared share a node."""
 
+import json
+import math
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -7,30 +9,45 @@ from typing import Any
 
 from tribench.errors import InputError
 from tribench.harness.execute import Outcome, execute
-from tribench.harness.ledger import claim, earlier_results, new_results
 from tribench.harness.progress import Progress
+from tribench.harness.recorder import earlier_results, input_files, new_results, results_file
 from tribench.options import Options, pair
-from tribench.planning.cells import plan
+from tribench.outputs import require_free
+from tribench.planning.cells import Cell, plan
+from tribench.planning.memory import bytes_needed
 from tribench.results import provenance, storage
 from tribench.results.records import Results
+from tribench.results.summary import grouped
 
 CORES = 2  # for each job, unless --threads says otherwise
+WORKER_BYTES = 2**30  # for a framework and its compiler, before any data
 
 
 def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
     # This machine need not have the nodes' GPU; every other refusal is better made here.
     cells = plan(replace(options, device=("cpu",), tf32=False))
-    workloads = list(dict.fromkeys((cell.spec.name, cell.spec.dtype) for cell in cells))
-    if (path := claim(options)) is None:
-        raise InputError("--cluster needs --out FILE, in a folder that the nodes share")
+    with results_file(options, cells) as path:
+        if path is None:
+            raise InputError("--cluster needs --out FILE, in a folder that the nodes share")
+        return _run_jobs(options, cells, path, show_progress)
+
+
+def _run_jobs(options: Options, cells: list[Cell], path: Path, show_progress: bool) -> Outcome:
+    by_workload = grouped(cells, lambda cell: (cell.spec.name, cell.spec.dtype))
+    workloads = list(by_workload)
     selection = replace(options, repeats=None, quick=False, cluster=None, cluster_set=())
     results = new_results(options, provenance.digest(selection.as_command()))
     if options.resume and path.exists():
-        results = earlier_results(path, results)
+        results = earlier_results(path, results, options)
     folder = path.with_name(path.name + ".jobs")
-    executor = _executor(options, folder)
+    devices = max(len(options.device), 1)
+    memory = devices * max(
+        bytes_needed(own) + WORKER_BYTES * _workers(own) for own in by_workload.values()
+    )
+    executor = _executor(options, folder, math.ceil(memory / 2**30))
 
     parts = [folder / f"{i}.json" for i in range(len(workloads))]
+    require_free(parts, input_files(options, cells), overwrite=True)
     each_job = replace(selection, repeats=results.rounds, threads=options.threads or CORES)
     jobs: dict[int, Any] = {}
     try:
@@ -39,7 +56,8 @@ def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
                 if not options.resume:
                     part.unlink(missing_ok=True)
                 if not _is_finished(part, results.rounds):
-                    own = replace(each_job, out=str(part), resume=part.exists(), overwrite=False)
+                    # Always resuming, so that a job that is requeued goes on from its part.
+                    own = replace(each_job, out=str(part), resume=True, overwrite=False)
                     jobs[i] = executor.submit(_job, own, workloads[i])
     except RuntimeError as refusal:
         raise InputError(f"the cluster refused the jobs: {_cause(refusal)}") from None
@@ -53,7 +71,8 @@ def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
                 time.sleep(0.5)
                 for i in [i for i, job in jobs.items() if job.done()]:
                     if error := jobs.pop(i).exception():
-                        failures.append(f"The job for {workloads[i][0]} failed: {_cause(error)}")
+                        failures.append(f"The job for {workloads[i][0]} failed; see its log.")
+                        progress.say(f"{workloads[i][0]}: {_cause(error)}")
                     _gather(results, parts, path)
                     progress.advance()
     finally:
@@ -65,22 +84,37 @@ def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
     return Outcome(results, folder)
 
 
-def _executor(options: Options, folder: Path) -> Any:
+def _executor(options: Options, folder: Path, memory_gib: int) -> Any:
     try:
         import submitit
     except ImportError:
         raise InputError("--cluster needs submitit: pip install submitit") from None
+    given = dict(pair("--cluster-set", text) for text in options.cluster_set)
     parameters: dict[str, Any] = {"timeout_min": 60, "cpus_per_task": options.threads or CORES}
+    if not any("mem" in key for key in given):
+        parameters["mem_gb"] = memory_gib
     if "gpu" in options.device:
         parameters["gpus_per_node"] = 1
-    for key, value in (pair("--cluster-set", text) for text in options.cluster_set):
-        parameters[key] = int(value) if value.isdigit() else value
+    parameters |= {key: _parameter(key, text) for key, text in given.items()}
     try:
         executor = submitit.AutoExecutor(folder, cluster=options.cluster)
         executor.update_parameters(name="tribench", **parameters)
     except (RuntimeError, NameError, AssertionError) as error:
         raise InputError(f"--cluster {options.cluster}: {error}") from None
     return executor
+
+
+def _parameter(key: str, text: str) -> Any:
+    """JSON where it is that, so true, 0.5 and ["a", "b"]; otherwise text."""
+    try:
+        value = json.loads(text)
+    except ValueError:
+        value = text
+    return [value] if key.endswith(("setup", "srun_args")) and isinstance(value, str) else value
+
+
+def _workers(cells: list[Cell]) -> int:
+    return len({(cell.implementation, cell.process) for cell in cells})
 
 
 def _job(options: Options, workload: tuple[str, str]) -> None:
@@ -110,4 +144,4 @@ def _gather(results: Results, parts: list[Path], path: Path) -> None:
 def _cause(error: BaseException) -> str:
     lines = str(error).strip().splitlines()
     named = [line for line in lines if "Error: " in line]
-    return provenance.without_folders((named or lines)[-1 if named else 0])
+    return (named or lines)[-1 if named else 0]

@@ -3,24 +3,24 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
 from tribench.errors import InputError
 from tribench.harness.checking import check
-from tribench.harness.ledger import Ledger, log_beside
 from tribench.harness.measuring import measure
 from tribench.harness.progress import Progress
+from tribench.harness.recorder import Recorder, log_beside, results_file
 from tribench.harness.session import Session
 from tribench.harness.training import Fit, train
 from tribench.options import Options
+from tribench.outputs import writing
 from tribench.planning.cells import Cell
 from tribench.planning.memory import require_room
 from tribench.results.records import Results
 from tribench.workers.messages import CellFailure
-from tribench.workers.pool import Pool
 
 
 @dataclass
@@ -32,49 +32,59 @@ class Outcome:
 
 def execute(options: Options, cells: list[Cell], show_progress: bool = True) -> Outcome:
     require_room(cells)
-    with Progress(show_progress) as progress:
-        session = Session(options, cells, progress)
-        with _logging(session.ledger) as session.log:
-            outcome = Outcome(session.ledger.results, Path(session.log.name))
+    with results_file(options, cells) as path, Progress(show_progress) as progress:
+        session = Session(options, cells, progress, path)
+        with _logging(session.recorder) as session.log:
+            outcome = Outcome(session.recorder.results, Path(session.log.name))
             _look_before_starting(session)
-            if options.command == "run":
-                measure(session)
-            elif options.command == "check":
-                check(session)
-            else:
-                outcome.fits = train(session)
-            session.ledger.save(complete=True)
+            try:
+                if options.command == "run":
+                    measure(session)
+                elif options.command == "check":
+                    check(session)
+                else:
+                    outcome.fits = train(session)
+            except KeyboardInterrupt:
+                session.recorder.save_now()
+                raise
+            session.recorder.save_now(complete=True)
     return outcome
 
 
 @contextmanager
-def _logging(ledger: Ledger) -> Iterator[IO[bytes]]:
-    """Without a results file, the log is kept only where the user will be pointed to it."""
-    if ledger.path:
-        name = str(log_beside(ledger.path))
-    else:
-        descriptor, name = tempfile.mkstemp(prefix="tribench-", suffix=".log")
-        os.close(descriptor)
+def _logging(recorder: Recorder) -> Iterator[IO[bytes]]:
+    """The log is kept beside a results file, and otherwise only where the user is pointed to it."""
+    path, results = recorder.path, recorder.results
+    with writing(path or Path("a temporary log")):
+        if path:
+            name = str(log_beside(path))
+        else:
+            descriptor, name = tempfile.mkstemp(prefix="tribench-", suffix=".log")
+            os.close(descriptor)
+        log = open(name, "ab", buffering=0)  # noqa: SIM115
+    is_new = log.tell() == 0
     try:
-        with open(name, "ab", buffering=0) as log:
+        with log:
             yield log
     finally:
-        if not ledger.path and (ledger.results.ok or not ledger.results.complete):
-            Path(name).unlink(missing_ok=True)
+        is_wanted = path.exists() if path else results.complete and not results.ok
+        if is_new and not is_wanted:
+            with suppress(OSError):  # on Windows, a worker that is being killed may still hold it
+                os.unlink(name)
 
 
 def _look_before_starting(session: Session) -> None:
     """Only a worker knows its GPU and its versions, and either can be a reason to refuse."""
     options = session.options
     refusals: dict[str, None] = {}
-    for cell in {(cell.entrant, cell.process): cell for cell in session.cells}.values():
+    for cell in {(cell.implementation, cell.process): cell for cell in session.cells}.values():
         wanted_gpu = cell.process.device == "gpu" and "gpu" in options.device
         if wanted_gpu or options.resume:
-            with Pool(session.log, options.worker_timeout, cache=None) as pool:
+            with session.new_pool() as pool:
                 try:
-                    session.ledger.note_software(cell, pool.worker(cell)[1])
+                    session.recorder.note_software(cell, pool.worker(cell)[1])
                 except CellFailure as failure:
                     refusals[failure.reason] = None
-    software = session.ledger.results.environment.software.values()
+    software = session.recorder.results.environment.software.values()
     if "gpu" in options.device and not any(each.gpu for each in software):
         raise InputError(f"--device gpu: {'; '.join(refusals)}")

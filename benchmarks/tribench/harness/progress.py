@@ -6,12 +6,21 @@ from rich import progress
 from rich.console import Console
 from rich.table import Column
 
+MOST_PRINTED_LINES = 200
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Whoever was reading has gone, but the results are still wanted."""
+        self.quiet = True
+
 
 class Progress:
     """It redraws only when told to: a thread of its own would run beside the samples."""
 
     def __init__(self, visible: bool) -> None:
-        self.console = Console(stderr=True, quiet=not visible, emoji=False, highlight=False)
+        self.printed_lines = 0
+        self.console = _Console(stderr=True, quiet=not visible, emoji=False, highlight=False)
         self.bar = progress.Progress(
             progress.BarColumn(bar_width=12),
             progress.TaskProgressColumn(),
@@ -38,6 +47,15 @@ class Progress:
 
     def say(self, line: str) -> None:
         self.console.print(line, markup=False, soft_wrap=True)
+
+    def show_printed(self, text: str) -> None:
+        """What a user's file prints, up to a limit: a step may run thousands of times."""
+        for line in text.splitlines():
+            self.printed_lines += 1
+            if self.printed_lines <= MOST_PRINTED_LINES:
+                self.say(line)
+            elif self.printed_lines == MOST_PRINTED_LINES + 1:
+                self.say("(The rest of what is printed goes to the log, which --out keeps.)")
 
     def show(self, activity: str) -> None:
         self.bar.update(self.task, description=activity, refresh=True)

@@ -1,128 +1,115 @@
-"""What every command does first: build a cell in its worker, and prove it right."""
+"""What every command does first: build a cell in its worker, and check it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import partial
-from typing import IO, Any
+from pathlib import Path
+from typing import IO
+
+import numpy as np
 
 from tribench.agreement.findings import Fault, Finding
-from tribench.agreement.judge import Judge
+from tribench.agreement.judges import judge_for
 from tribench.agreement.solution import certified_digits
-from tribench.harness.ledger import Ledger
+from tribench.harness.exercises import require_no_called_answer, require_no_imported_answer
+from tribench.harness.live import LiveCell
 from tribench.harness.progress import Progress
-from tribench.interface import Array
+from tribench.harness.recorder import Recorder
+from tribench.harness.user_checks import UserChecks
 from tribench.options import Options
 from tribench.planning.cells import Cell
 from tribench.planning.specs import Spec
-from tribench.shapes import peer_steps
+from tribench.results.records import Reach
 from tribench.timing.quiet import wait_until_quiet
 from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
-from tribench.workers.process import Worker
-
-
-@dataclass
-class Proven:
-    """A cell alive in its worker. Only one that agrees leaves this module."""
-
-    cell: Cell
-    worker: Worker
-    import_seconds: float
-    build_seconds: float = 0.0
-    first_call_seconds: float = 0.0
-    peak_gpu_bytes: int | None = None
-    kernel: str | None = None
-    stride: int = 1  # a sample takes a multiple of so many steps
-    finding: Finding = field(init=False)
-
-    def call(self, method: str, *arguments: Any) -> Any:
-        return self.worker.call(method, self.cell.name, *arguments)
-
-    def first_call(self) -> None:
-        """Memory counts up to here: what the check and the harness take is not the cell's doing."""
-        self.first_call_seconds = self.call("first_call", self.stride)
-        if self.worker.watch_memory:
-            self.worker.watch_memory = False
-            self.peak_gpu_bytes = self.worker.call("peak_gpu_bytes")
 
 
 class Session:
-    def __init__(self, options: Options, cells: list[Cell], progress: Progress) -> None:
+    def __init__(
+        self, options: Options, cells: list[Cell], progress: Progress, path: Path | None
+    ) -> None:
         self.options, self.cells, self.progress = options, cells, progress
         self.groups: dict[Spec, list[Cell]] = {}
         for cell in cells:
             self.groups.setdefault(cell.spec, []).append(cell)
         self.problems = {spec: spec.build() for spec in self.groups}
-        self.judges = {s: Judge(p.workload, s.checked_steps) for s, p in self.problems.items()}
-        self.ledger = Ledger(options, cells, {s: p.workload for s, p in self.problems.items()})
-        for reading in self.ledger.results.readings:
+        workloads = {spec: problem.workload for spec, problem in self.problems.items()}
+        self.judges = {s: judge_for(s.task.kind, w, s.checked_steps) for s, w in workloads.items()}
+        self.recorder = Recorder(options, cells, workloads, path)
+        self.user_checks = UserChecks(options.command, cells, progress, self.new_pool)
+        for reading in self.recorder.results.readings:
             progress.say(reading)
         self.log: IO[bytes]
 
-    def prove(self, pool: Pool, cell: Cell) -> Proven | None:
+    def new_pool(self, cache: Path | None = None) -> Pool:
+        on_print = self.progress.show_printed if self.options.command == "check" else None
+        return Pool(self.log, self.options.worker_timeout, cache, on_print)
+
+    def check(self, pool: Pool, cell: Cell) -> LiveCell | None:
         """None where the cell does not agree; either way its verdict is noted."""
         self.progress.show(cell.name)
-        with self.blaming(cell):
-            return self._prove(pool, cell)
+        reach: list[Reach] = []
+        with self.catching_failure(cell, reach):
+            self._check_users_file(cell, reach)
+            return self._check_cell(pool, cell, reach)
         return None
 
     @contextmanager
-    def blaming(self, cell: Cell) -> Iterator[None]:
+    def catching_failure(self, cell: Cell, reach: list[Reach] | None = None) -> Iterator[None]:
         """Whatever goes wrong in here costs this cell, and no other."""
         try:
-            yield
-        except (CellFailure, Fault) as failure:
-            if isinstance(failure, Fault):
-                finding = failure.finding
-            else:
-                finding = Finding(failure.verdict, failure.reason, details=failure.details)
-            earlier = self.ledger.records.get(cell)
-            self.ledger.note_verdict(cell, finding, earlier.kernel if earlier else None)
-            self.ledger.save()
+            with np.errstate(all="ignore"):  # an overflow is a finding, not a warning
+                yield
+        except Fault as fault:
+            self.recorder.note_verdict(cell, fault.finding, reach)
+            self.recorder.save()
+        except CellFailure as failure:
+            finding = Finding(failure.verdict, failure.reason, details=failure.details)
+            self.recorder.note_verdict(cell, finding, reach).full_error = failure.full_error
+            self.recorder.save()
 
-    def _prove(self, pool: Pool, cell: Cell) -> Proven | None:
-        if cell.entrant.user and cell.entrant.user.open_blank:
-            raise CellFailure("error", cell.entrant.user.open_blank)
+    def _check_users_file(self, cell: Cell, reach: list[Reach]) -> None:
+        user, earlier = cell.implementation.user, self.recorder.records.get(cell)
+        if user is None or earlier:  # in a later round, it has passed these
+            return
+        if user.open_blank:
+            raise CellFailure("error", user.open_blank)
+        require_no_imported_answer(user)
+        judge = self.judges[cell.spec]
+        if not judge.workload.widened:  # an exercise's own check is all of it, in float64
+            self.user_checks.follow(cell, judge, reach)
+        if cell.mode == "fused":
+            self.user_checks.unfused(cell, judge, reach)
+
+    def _check_cell(self, pool: Pool, cell: Cell, reach: list[Reach]) -> LiveCell | None:
         worker, started = pool.worker(cell)
-        self.ledger.note_software(cell, started)
+        self.recorder.note_software(cell, started)
         if cell.mode != "eager" and self.options.command == "run" and not self.options.startup:
-            worker.call("warm_compiler")
+            worker.host.warm_compiler()
         wait_until_quiet()
         worker.watch_memory = self.options.startup
-        live = Proven(cell, worker, started.import_seconds)
+        live = None
         try:
-            live.finding = self._check_peer(live) if cell.entrant.peer else self._check(live)
+            live = LiveCell(pool, cell, self.judges[cell.spec])
+            finding = live.check_first_steps()
         except Fault as fault:
-            live.finding = fault.finding
+            finding = fault.finding
+        reach.append(Reach(cell.process.dtype, cell.mode, finding.steps))
+        if live and finding.verdict == "agrees":
+            self.user_checks.note_eager(cell, finding)
+            if live.judge.workload.widened:
+                require_no_called_answer(live)
 
-        record = self.ledger.note_verdict(cell, live.finding, live.kernel)
-        if live.finding.error is not None and (certified := self._certified(cell.spec)) is not None:
-            solution = live.call("outcome")[1]["coefficients"]
-            record.check.certified_digits = certified_digits(solution, certified)
+        record = self.recorder.note_verdict(cell, finding, reach)
+        if live:
+            description = live.hosted.describe()
+            record.kernel = description.kernel
+            record.graph_breaks = description.graph_breaks if cell.mode == "compiled" else None
+            certified = self.problems[cell.spec].certified
+            if certified is not None and finding.error is not None:
+                weights = live.hosted.latest().weights
+                record.check.certified_digits = certified_digits(weights, certified)
         if record.verdict == "agrees":
             return live
-        self.ledger.save()
+        self.recorder.save()
         return None
-
-    def _check(self, live: Proven) -> Finding:
-        cell, user = live.cell, live.cell.entrant.user
-        judge, source = self.judges[cell.spec], (str(user.path), user.source) if user else None
-        live.kernel, live.build_seconds = live.call("build", judge.workload, cell.mode, source)
-        if not judge.workload.closed_form:
-            judge.form(live.call("first_weights"))
-        live.first_call()
-        return judge.first_steps(partial(live.call, "trace"), cell.process)
-
-    def _check_peer(self, live: Proven) -> Finding:
-        cell, judge = live.cell, self.judges[live.cell.spec]
-        live.kernel, live.build_seconds = live.call("build_peer", judge.workload, cell.entrant.peer)
-        live.stride = peer_steps(judge.workload)
-        live.first_call()
-        weights = live.call("weights_after", live.stride)
-        return judge.final_weights(weights, live.stride, cell.process)
-
-    def _certified(self, spec: Spec) -> Array | None:
-        """Published coefficients, which hold only for the model that was published with them."""
-        same_model = spec.task.closed_form and spec.dataset.model.items() <= spec.settings.items()
-        return self.problems[spec].table.certified if same_model else None

@@ -1,14 +1,16 @@
 """`train`: the whole recipe, in the fastest mode that this machine can run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from time import perf_counter
 
 import numpy as np
 
-from tribench.harness.session import Proven, Session
+from tribench.harness.live import LiveCell
+from tribench.harness.session import Session
+from tribench.harness.whole_recipe import Learned, WholeRecipes
 from tribench.interface import Array, Weights
 from tribench.planning.cells import Cell
-from tribench.results.records import CellResult, Sample
+from tribench.results.records import CellResult, PlotData
 from tribench.tasks.definition import Problem
 from tribench.workers.pool import Pool
 
@@ -23,80 +25,66 @@ class Fit:
     record: CellResult
     weights: Weights
     predictions: Array
+    predict: Callable[[Weights, Array], Array]  # the reference's forward pass
 
 
 def train(session: Session) -> list[Fit]:
     choices: dict[object, list[Cell]] = {}
     for cell in session.cells:
         mode = cell.mode if session.options.mode else None
-        choices.setdefault((cell.spec, cell.entrant, cell.process, mode), []).insert(0, cell)
-    session.progress.expect(
-        sum(session.problems[c[0].spec].workload.steps for c in choices.values())
-    )
+        key = (cell.spec, cell.implementation, cell.process.device, mode)
+        choices.setdefault(key, []).insert(0, cell)
+    session.progress.expect(sum(cells[0].spec.steps for cells in choices.values()))
 
-    fits = []
-    with Pool(session.log, session.options.worker_timeout, cache=None) as pool:
+    fits, recipes = [], WholeRecipes(session)
+    with session.new_pool() as pool:
         for cells in choices.values():
-            if proven := _first_available(session, pool, cells):
-                with session.blaming(proven.cell):
-                    fits.append(_train(session, proven))
-                    proven.worker.call("release")
-            session.ledger.save()
+            if live := _first_available(session, pool, cells):
+                with session.catching_failure(live.cell):
+                    fits.append(_record(session, live, recipes.finish(live)))
+            pool.release_cells()
+            session.recorder.save()
     return fits
 
 
-def _first_available(session: Session, pool: Pool, cells: list[Cell]) -> Proven | None:
+def _first_available(session: Session, pool: Pool, cells: list[Cell]) -> LiveCell | None:
     """Only a skip moves on to the next mode: a failure must be seen."""
     for cell in cells:
-        proven = session.prove(pool, cell)
-        if session.ledger.records[cell].verdict != "skipped" or cell is cells[-1]:
+        live = session.check(pool, cell)
+        if session.recorder.records[cell].verdict != "skipped" or cell is cells[-1]:
             break
-        del session.ledger.records[cell]
-    return proven
+        del session.recorder.records[cell]
+    return live
 
 
-def _train(session: Session, proven: Proven) -> Fit:
-    cell, record = proven.cell, session.ledger.records[proven.cell]
-    problem = session.problems[cell.spec]
-    workload, before = problem.workload, None
-    proven.call("reset")
-    if not workload.closed_form:
-        before = problem.to_units(proven.call("predictions", problem.inputs))
-
-    done, steps = 0, 1
-    while done < workload.steps:  # in calls of about a second, for the progress bar
-        began, steps = perf_counter(), min(steps, workload.steps - done)
-        proven.call("advance", steps)
-        session.progress.advance(steps)
-        done += steps
-        steps *= 4 if perf_counter() - began < 0.25 else 1
-    losses, weights = proven.call("outcome")
-
-    if not workload.closed_form:
-        session.progress.show(f"{cell.spec.name}: the reference's whole recipe")
-        whole = session.judges[cell.spec].whole_recipe(
-            proven.finding, losses, weights, cell.process
-        )
-        record.verdict, record.reason = whole.verdict, whole.reason
-        record.check.recipe_error = whole.error
-
-    with np.errstate(all="ignore"):  # a diverged run is reported as it is
-        after = problem.to_units(proven.call("predictions", problem.inputs).astype(float))
-        errors = np.split((after - problem.targets) ** 2, [len(workload.x)])
-        for name, squares in zip(("train_rmse", "test_rmse"), errors, strict=True):
-            if len(squares):
-                record.metrics = record.metrics | {name: float(np.sqrt(squares.mean()))}
-    record.rows, record.losses = len(problem.table.y), losses.tolist()
+def _record(session: Session, live: LiveCell, learned: Learned) -> Fit:
+    spec, record = live.cell.spec, session.recorder.records[live.cell]
+    problem, weights = session.problems[spec], learned.progress.weights
+    after, split = problem.to_units(learned.predictions.astype(float)), [len(problem.workload.x)]
+    parts = zip(
+        ("train", "test"), np.split(after, split), np.split(problem.targets, split), strict=True
+    )
+    record.metrics = {
+        f"{part}_{name}": metric(predictions, targets)
+        for part, predictions, targets in parts
+        for name, metric in spec.task.metrics.items()
+        if len(targets)
+    }
+    record.rows, record.losses = len(problem.table.y), learned.progress.losses.tolist()
     record.baselines = problem.baselines
     if problem.coefficients:
         record.coefficients = dict(problem.coefficients(weights))
-    shown, session.ledger.results.samples[record.workload] = _sample(problem)
-    record.before = [] if before is None else before[shown, 0].tolist()
+    results = session.recorder.results
+    shown, results.samples[record.workload] = _plot_data(problem)
+    if spec.dataset.is_users and not session.options.share_rows:
+        results.private_workloads.add(record.workload)
+    if learned.predictions_at_start is not None:
+        record.before = problem.to_units(learned.predictions_at_start)[shown, 0].tolist()
     record.after = after[shown, 0].tolist()
-    return Fit(problem, record, weights, after)
+    return Fit(problem, record, weights, after, live.judge.predict)
 
 
-def _sample(problem: Problem) -> tuple[Array, Sample]:
+def _plot_data(problem: Problem) -> tuple[Array, PlotData]:
     """Rows to draw: spread over a table, and in a series those around the start of the test."""
     table, workload, count = problem.table, problem.workload, len(problem.targets)
     shown, first_test = np.arange(0, count, -(-count // MOST_DRAWN)), None
@@ -107,7 +95,7 @@ def _sample(problem: Problem) -> tuple[Array, Sample]:
             len(workload.x) - start,
         )
     rows, single = problem.rows[shown], len(table.features) == 1
-    return shown, Sample(
+    return shown, PlotData(
         target=table.target,
         y=problem.targets[shown, 0].tolist(),
         feature=table.features[0] if single else None,

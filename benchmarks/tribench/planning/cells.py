@@ -9,8 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-import psutil
-
 from tribench.errors import InputError, require_choice
 from tribench.frameworks import (
     REFERENCE,
@@ -19,54 +17,59 @@ from tribench.frameworks import (
     peers,
 )
 from tribench.interface import Peer, Process
-from tribench.options import MODES, Options, pair
-from tribench.planning.specs import Spec, specs
+from tribench.options import Options, pair
+from tribench.planning.limits import usable_cores
+from tribench.planning.specs import Spec, exercise_specs, specs
 from tribench.results.records import PEER, SHIPPED
 from tribench.tasks import tasks
+from tribench.terms import MODES, MODES_OF_KIND, Mode
 from tribench.user_code import UserImplementation, read_implementation
 
 
 @dataclass(frozen=True)
-class Entrant:
-    """One competitor: a framework, in one environment, with the shipped code or a user's."""
+class Implementation:
+    """A framework, in one environment, with the shipped code, a user's file or a peer."""
 
     framework: Framework
     python: str
-    environment: str  # the framework's name, with a number where two environments compete
+    number: int | None  # of the environment, where several are compared
     user: UserImplementation | None = None
     peer: Peer | None = None
 
     @property
-    def implementation(self) -> str:
+    def name(self) -> str:
         return self.user.name if self.user else PEER if self.peer else SHIPPED
+
+    @property
+    def environment(self) -> str:
+        return self._numbered(self.framework.name)
 
     @property
     def label(self) -> str:
         if self.peer:
-            return self.peer.label + self.environment.removeprefix(self.framework.name)
+            return self._numbered(self.peer.label)
         return f"{self.user.name} ({self.environment})" if self.user else self.environment
+
+    def _numbered(self, name: str) -> str:
+        return f"{name}#{self.number}" if self.number else name
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
     spec: Spec
-    entrant: Entrant
-    mode: str
+    implementation: Implementation
+    mode: Mode
     process: Process
 
     @property
     def name(self) -> str:
-        where = [self.entrant.label, self.mode, self.process.device, self.process.dtype]
+        where = [self.implementation.label, self.mode, self.process.device, self.process.dtype]
         return " ".join([self.spec.name, *where])
 
 
 def plan(options: Options) -> list[Cell]:
     """Cheap: no framework is imported and no data is made."""
     users = _user_implementations(options)
-    everyone = entrants(options, users)
-    if options.command == "check" and len(users) == 1 and users[0].is_exercise:
-        everyone = [entrant for entrant in everyone if entrant.user]
-        options = _for_grading(options, users[0])
     devices = dict.fromkeys(options.device or (["cpu", "gpu"] if has_gpu_driver() else ["cpu"]))
     if "gpu" in devices and not has_gpu_driver():
         raise InputError("--device gpu: this machine has no NVIDIA GPU driver")
@@ -74,45 +77,45 @@ def plan(options: Options) -> list[Cell]:
         raise InputError("--tf32 applies to a GPU, and none is selected")
 
     cells = []
-    for spec, device, entrant in product(_workload_specs(options, users), devices, everyone):
-        name, user = spec.task.name, entrant.user
-        if user.task != name if user else not entrant.framework.task_file(name).exists():
-            continue
-        tf32 = options.tf32 and device == "gpu" and spec.dtype == "float32"
-        process = Process(device, spec.dtype, options.threads or physical_cores(), tf32)
-        cells += [Cell(spec, entrant, mode, process) for mode in _modes(options, spec, entrant)]
+    for spec, everyone in _pairings(options, users):
+        for device, implementation in product(devices, everyone):
+            name, user, peer = spec.task.name, implementation.user, implementation.peer
+            if user.task != name if user else not implementation.framework.task_file(name).exists():
+                continue
+            if spec.is_exercise and device != next(iter(devices)):
+                continue
+            tf32 = options.tf32 and device == "gpu" and spec.dtype == "float32"
+            for mode in _modes(options, spec, implementation):
+                tuned = peer.tuned if peer else mode == "fused"
+                process = Process(
+                    device, spec.dtype, options.threads or usable_cores(), tf32, tuned
+                )
+                cells.append(Cell(spec, implementation, mode, process))
     if not cells:
         raise InputError("nothing is selected: least squares has no fused mode, numpy only eager")
     return cells
 
 
-def _for_grading(options: Options, exercise: UserImplementation) -> Options:
-    """A student wants the answer at once: one mode, one dtype, nothing to compile."""
-    require_choice("task", exercise.task, tasks())
-    task = tasks()[exercise.task]
-    keys = {pair("--set", text)[0] for text in options.set}
-    settings = [text for text in task.exercise_settings if pair("--set", text)[0] not in keys]
-    return replace(
-        options,
-        mode=options.mode or ("eager",),
-        dtype=options.dtype or (task.dtype,),
-        set=(*options.set, *settings),
-    )
-
-
-def _workload_specs(options: Options, users: list[UserImplementation]) -> list[Spec]:
+def _pairings(
+    options: Options, users: list[UserImplementation]
+) -> list[tuple[Spec, list[Implementation]]]:
+    """Each workload, and who runs it. In `check`, an exercise has workloads of its own."""
     names = list(dict.fromkeys(options.tasks or [user.task for user in users] or tasks()))
     for name in names:
         require_choice("task", name, tasks())
     for user in users:
         if user.task not in names:
             raise InputError(f"{user.path.name} implements {user.task}, which is not selected")
-    return specs(options, names)
-
-
-def physical_cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, psutil.cpu_count(logical=False) or allowed or 1)
+    everyone = implementations(options, users)
+    students = [i for i in everyone if options.command == "check" and i.user and i.user.is_exercise]
+    others = [each for each in everyone if each not in students]
+    if students and not any(each.user for each in others):
+        others = []  # a student wants the answer at once
+    if options.set or options.size or options.dataset or options.data is not None:
+        others += students
+    graded = list(dict.fromkeys(student.user.task for student in students if student.user))
+    pairings = [(spec, students) for spec in exercise_specs(options, graded)]
+    return pairings + [(spec, others) for spec in (specs(options, names) if others else [])]
 
 
 def has_gpu_driver() -> bool:
@@ -124,16 +127,14 @@ def has_gpu_driver() -> bool:
     return True
 
 
-def _modes(options: Options, spec: Spec, entrant: Entrant) -> list[str]:
-    if entrant.peer:
-        return [entrant.peer.mode] if entrant.peer.closed_form == spec.task.closed_form else []
-    return [
-        mode
-        for mode in MODES
-        if mode in (options.mode or MODES)
-        and mode in entrant.framework.modes
-        and not (mode == "fused" and spec.task.closed_form)
-    ]
+def _modes(options: Options, spec: Spec, implementation: Implementation) -> list[Mode]:
+    if peer := implementation.peer:
+        return [peer.mode] if peer.kind == spec.task.kind else []
+    user = implementation.user
+    is_graded = options.command == "check" and user and user.is_exercise
+    asked = options.mode or (["eager"] if is_graded else MODES)
+    possible = MODES_OF_KIND[spec.task.kind]
+    return [mode for mode in possible if mode in asked and mode in implementation.framework.modes]
 
 
 def _user_implementations(options: Options) -> list[UserImplementation]:
@@ -146,7 +147,7 @@ def _user_implementations(options: Options) -> list[UserImplementation]:
     return users
 
 
-def entrants(options: Options, users: list[UserImplementation]) -> list[Entrant]:
+def implementations(options: Options, users: list[UserImplementation]) -> list[Implementation]:
     pythons: dict[str, list[str]] = {}
     for text in options.python:
         name, path = pair("--python", text)
@@ -160,13 +161,12 @@ def entrants(options: Options, users: list[UserImplementation]) -> list[Entrant]
         authors = [None] * selected + [user for user in users if user.framework == name]
         paths = pythons.get(name, [sys.executable])
         for user, (number, python) in product(authors, enumerate(paths, 1)):
-            environment = f"{name}#{number}" if len(paths) > 1 else name
-            found.append(Entrant(framework, python, environment, user))
+            found.append(Implementation(framework, python, number if paths[1:] else None, user))
     for peer in peers() if options.peers else []:
         if peer.framework in (options.framework or frameworks()):
             paths = pythons.get(peer.framework, [sys.executable])
-            environment = peer.framework + "#1" * (len(paths) > 1)
-            found.append(Entrant(frameworks()[peer.framework], paths[0], environment, peer=peer))
+            framework, first = frameworks()[peer.framework], 1 if paths[1:] else None
+            found.append(Implementation(framework, paths[0], first, peer=peer))
     return found
 
 

@@ -3,25 +3,28 @@
 from collections import Counter
 from decimal import Decimal
 
-import psutil
-
 from tribench.errors import InputError
 from tribench.planning.cells import Cell
+from tribench.planning.limits import usable_bytes
 from tribench.planning.specs import Spec
 
 
 def require_room(cells: list[Cell]) -> None:
-    """Every workload and its reference are kept for the whole run; one at a time is in use."""
-    counts = Counter(cell.spec for cell in cells)
-    largest = max(counts, key=lambda spec: _in_use(spec, counts[spec]))
-    needed = sum(map(_kept, counts)) + _in_use(largest, counts[largest])
-    available = psutil.virtual_memory().available
+    needed, available = bytes_needed(cells), usable_bytes()
     if needed > available:
+        counts = Counter(cell.spec for cell in cells)
+        largest = max(counts, key=lambda spec: _in_use(spec, counts[spec]))
         what = largest.name if len(counts) == 1 else f"this selection (largest: {largest.name})"
         raise InputError(
             f"{what} needs about {Decimal(needed) / 2**30:,.1f} GiB of memory, and "
             f"{available / 2**30:.1f} GiB is available; choose smaller settings or fewer cells"
         )
+
+
+def bytes_needed(cells: list[Cell]) -> int:
+    """Every workload and its reference are kept for the whole run; one at a time is in use."""
+    counts = Counter(cell.spec for cell in cells)
+    return sum(map(_kept, counts)) + max(_in_use(spec, count) for spec, count in counts.items())
 
 
 def _kept(spec: Spec) -> int:
@@ -38,4 +41,4 @@ def _in_use(spec: Spec, cells: int) -> int:
 
 
 def _schedule(spec: Spec) -> int:
-    return 4 * spec.steps * spec.batch_rows if spec.batch_rows < spec.cost.rows else 0
+    return 4 * spec.scheduled_steps * spec.batch_rows if spec.batch_rows < spec.cost.rows else 0

@@ -1,7 +1,7 @@
 """Which workloads the options describe."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import Any
@@ -17,6 +17,7 @@ from tribench_datasets import DATASETS, Dataset
 
 MOST_WORKLOADS = 1000
 MOST_STEPS = 10_000_000
+MOST_SCHEDULED_ROWS = 20_000_000  # `check` and `run` take the first batches again after so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,9 @@ class Spec:
     settings: dict[str, Any]
     dtype: str
     changes: tuple[str, ...]  # how it differs from its preset, as words
+    is_run_whole: bool = True  # as by `train`; `check` and `run` need only its beginning
+    is_exercise: bool = False
+    widened: bool = False  # see Workload
 
     @property
     def name(self) -> str:
@@ -52,11 +56,31 @@ class Spec:
     def checked_steps(self) -> int:
         """Every checked step's weights are kept, so a large model gets fewer."""
         heavy = self.cost.parameters > 200_000 or self.cost.flops_per_row * self.batch_rows > 1e9
-        return 10 if self.size == "large" or heavy else 50
+        usual = 10 if self.size == "large" or heavy else 50
+        return min(usual, self.steps) if self.is_run_whole or self.is_exercise else usual
+
+    @property
+    def scheduled_steps(self) -> int:
+        return recipe_steps(self.cost.rows, self._scheduled_settings)
+
+    @property
+    def _scheduled_settings(self) -> dict[str, Any]:
+        most = max(MOST_SCHEDULED_ROWS // self.cost.rows, 2)
+        if self.is_run_whole or self.settings.get("epochs", 1) <= most:
+            return self.settings
+        return self.settings | {"epochs": most}
 
     def build(self) -> Problem:
         taken = {key: self.settings[key] for key in self.dataset.takes if key in self.settings}
-        return self.task.build(self.dataset.load(**taken), self.settings, self.dtype)
+        problem = self.task.build(self.dataset.load(**taken), self._scheduled_settings, self.dtype)
+        whole = replace(
+            problem.workload, settings=self.settings, steps=self.steps, widened=self.widened
+        )
+        # Published coefficients hold only for the model that was published with them.
+        is_published = self.dataset.model.items() <= self.settings.items()
+        return replace(
+            problem, workload=whole, certified=problem.certified if is_published else None
+        )
 
 
 def specs(options: Options, task_names: list[str]) -> list[Spec]:
@@ -86,8 +110,30 @@ def specs(options: Options, task_names: list[str]) -> list[Spec]:
         if len(found) + prod(map(len, [*sweep.values(), dtypes])) > MOST_WORKLOADS:
             raise InputError(f"a sweep is limited to {MOST_WORKLOADS:,} workloads")
         for values, dtype in product(product(*sweep.values()), dict.fromkeys(dtypes)):
-            found.append(_spec(task, size, dataset, dict(zip(sweep, values, strict=True)), dtype))
+            spec = _spec(task, size, dataset, dict(zip(sweep, values, strict=True)), dtype)
+            found.append(replace(spec, is_run_whole=options.command == "train"))
+            if found[-1].is_run_whole and spec.steps > MOST_STEPS:
+                raise InputError(
+                    f"{spec.name} has {spec.steps:,} steps; the limit is {MOST_STEPS:,}"
+                )
     return found
+
+
+def single_spec(options: Options, task: str) -> Spec:
+    """With its whole recipe."""
+    require_choice("task", task, tasks())
+    found = specs(replace(options, command="train"), [task])
+    if len(found) != 1:
+        raise InputError(f"these options describe {len(found)} workloads; choose one")
+    return found[0]
+
+
+def exercise_specs(options: Options, task_names: list[str]) -> Iterator[Spec]:
+    """Widened to float64, unless a dtype is asked for."""
+    for task, dtype in product(map(tasks().__getitem__, task_names), options.dtype or ["float64"]):
+        for preset in task.exercises or [Preset(task.small.dataset, {})]:
+            spec = _spec(task, "small", DATASETS[preset.dataset], dict(preset.settings), dtype)
+            yield replace(spec, is_exercise=True, widened=not options.dtype)
 
 
 def settings_of(task: Task, dataset: Dataset) -> dict[str, Setting]:
@@ -121,7 +167,4 @@ def _spec(task: Task, size: str, dataset: Dataset, chosen: dict[str, Any], dtype
     changes = [] if dataset.name == preset.dataset else [dataset.name]
     changes += [f"{key}={written(value)}" for key, value in chosen.items()]
     settings = default_settings(task, preset, dataset) | chosen
-    spec = Spec(task, size, dataset, settings, dtype, tuple(changes))
-    if spec.steps > MOST_STEPS:
-        raise InputError(f"{spec.name} has {spec.steps:,} steps; the limit is {MOST_STEPS:,}")
-    return spec
+    return Spec(task, size, dataset, settings, dtype, tuple(changes))

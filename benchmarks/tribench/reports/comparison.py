@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from statistics import geometric_mean
+from typing import Literal, get_args
 
 from rich.console import RenderableType
 from rich.table import Column, Table
@@ -10,17 +11,18 @@ from rich.text import Text
 
 from tribench.errors import InputError
 from tribench.reports import wording
-from tribench.results.records import CellResult, Results
+from tribench.results.records import PEER, STOCK_SINCE, CellResult, Results
 from tribench.results.summary import step_times
 from tribench.timing.statistics import Estimate, unpaired_ratio
 
+Status = Literal["broken", "gone", "slower", "faster", "unchanged", "new", "not comparable"]
 RISK = 0.05  # of calling any unchanged cell changed, over the whole comparison
 
 
 @dataclass
 class Change:
     name: str
-    status: str  # faster, slower, unchanged, broken, gone, new or not comparable
+    status: Status
     ratio: Estimate | None = None  # new over old, after the machine's drift
     note: str = ""
     fails: bool = False
@@ -49,9 +51,11 @@ def compare_results(old: Results, new: Results, threshold: float = 0.1) -> Compa
     timed = [(a, b) for a, b in pairs if a and b and not _obstacle(a, b, old, new)]
     changes = []
     for a, b in pairs:
-        if a and a.verdict == "agrees" and not (b and b.verdict == "agrees"):
-            status, note = ("broken", f"{b.verdict}: {b.reason}") if b else ("gone", "")
-            changes.append(Change(a.name, status, note=note, fails=True))
+        if a and _has_new_meaning(a, old, new) and a.implementation == PEER and not b:
+            changes.append(Change(a.name, "not comparable", note="not in the other run"))
+        elif a and a.verdict == "agrees" and not (b and b.verdict == "agrees"):
+            note = f"{b.verdict}: {b.reason}" if b else ""
+            changes.append(Change(a.name, "broken" if b else "gone", note=note, fails=True))
         elif b and b.verdict == "agrees" and not (a and a.verdict == "agrees"):
             changes.append(Change(b.name, "new"))
         elif a and b and (obstacle := _obstacle(a, b, old, new)):
@@ -71,6 +75,8 @@ def _identity(cell: CellResult) -> str:
 def _obstacle(a: CellResult, b: CellResult, old: Results, new: Results) -> str:
     if not (a.rounds and b.rounds):
         return "not timed"
+    if _has_new_meaning(a, old, new):
+        return f"{a.mode} has a new meaning: the task file as it is, with no tuning"
     software = old.environment.software.get(a.software), new.environment.software.get(b.software)
     machines = old.environment.machines[a.machine], new.environment.machines[b.machine]
     if machines[0] != machines[1] or len({each and each.gpu for each in software}) > 1:
@@ -78,6 +84,10 @@ def _obstacle(a: CellResult, b: CellResult, old: Results, new: Results) -> str:
     if len(a.rounds) + len(b.rounds) < 3:
         return "one process each (--quick)"
     return ""
+
+
+def _has_new_meaning(cell: CellResult, old: Results, new: Results) -> bool:
+    return cell.mode != "fused" and (old.format < STOCK_SINCE) != (new.format < STOCK_SINCE)
 
 
 def _controls(cell: CellResult) -> list[float]:
@@ -88,9 +98,10 @@ def _change(old: CellResult, new: CellResult, risk: float, threshold: float) -> 
     """A change counts only if it shows both as measured and relative to the control."""
     drift = geometric_mean(_controls(new)) / geometric_mean(_controls(old))
     raw = unpaired_ratio(step_times(new), step_times(old), risk)
-    both = (raw, raw.scaled(1 / drift))
+    both = [raw, raw.scaled(1 / drift)]
     least = min(both, key=lambda ratio: abs(ratio.median - 1))
-    for status, ratios in (("slower", both), ("faster", [ratio.inverted() for ratio in both])):
+    ways: dict[Status, list[Estimate]] = {"slower": both, "faster": [r.inverted() for r in both]}
+    for status, ratios in ways.items():
         if all(ratio.is_clearly_above_one() for ratio in ratios):
             if min(ratio.median for ratio in ratios) > 1 + threshold:
                 return Change(new.name, status, least, fails=status == "slower")
@@ -128,7 +139,7 @@ def _facts(results: Results) -> dict[str, set[str]]:
 
 def report(comparison: Comparison) -> Iterator[RenderableType]:
     table = Table(Column("cell", overflow="fold"), "change", "new time / old", box=None)
-    order = ["broken", "gone", "slower", "faster", "unchanged", "new", "not comparable"]
+    order = get_args(Status)
     for change in sorted(comparison.changes, key=lambda change: order.index(change.status)):
         figures = [wording.times(change.ratio)] if change.ratio else []
         status = Text(change.status, "bold red" if change.fails else "")

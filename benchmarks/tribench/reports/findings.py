@@ -4,7 +4,7 @@ from collections import Counter
 
 from tribench.reports import wording
 from tribench.results.records import PEER, CellResult, Results
-from tribench.results.summary import best_modes, contests, flops, ranking, step_ratio
+from tribench.results.summary import best_modes, by_workload, flops, ranking, step_ratio
 
 
 def findings(results: Results) -> list[str]:
@@ -24,7 +24,7 @@ def _agreement(cells: list[CellResult]) -> str:
 
 def _winners(results: Results) -> str | None:
     wins: dict[str, list[str]] = {}
-    for cells in contests(results.cells):
+    for cells in by_workload(results.cells):
         if len(rivals := best_modes(cells)) > 1:
             best, _, standing = ranking(rivals)[0]
             if standing is None:
@@ -39,7 +39,7 @@ def _winners(results: Results) -> str | None:
 def _modes(results: Results) -> str | None:
     gains = [
         (step_ratio(taught, best).median, best)
-        for cells in contests(results.cells)
+        for cells in by_workload(results.cells)
         for best in best_modes(cells)
         for taught in cells
         if taught.taught and taught.rounds and taught.label == best.label and taught is not best
@@ -59,7 +59,7 @@ def _modes(results: Results) -> str | None:
 def _overhead(results: Results) -> str | None:
     shares = {
         _name(cells[0]): max(map(flops, cells)) / results.peak_flops[cells[0].hardware]
-        for cells in contests(_timed(results))
+        for cells in by_workload(_timed(results))
         if cells[0].hardware in results.peak_flops
     }
     if not shares:

@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from tribench.options import written
 from tribench.reports import wording
 from tribench.reports.findings import findings
-from tribench.reports.tables import Entry, Table, contest_tables, headlines
+from tribench.reports.table import Entry, Table
+from tribench.reports.tables import headlines, workload_tables
 from tribench.results.records import Results
-from tribench.results.summary import contests
+from tribench.results.summary import by_workload
 
 Files = dict[str, Results]  # by name
 
 
 def tables_of(results: Results) -> Iterator[Table]:
     yield from headlines(results)
-    for cells in contests(results.cells):
-        yield from contest_tables(results, cells)
+    for cells in by_workload(results.cells):
+        yield from workload_tables(results, cells)
 
 
 def markdown(files: Files) -> str:
@@ -31,7 +32,7 @@ def markdown(files: Files) -> str:
 
 def markdown_table(table: Table) -> str:
     def entry(each: Entry) -> str:
-        text = f"**{_markdown(each.text)}**" if each.strong else _markdown(each.text)
+        text = f"**{_markdown(each.in_one_line)}**" if each.strong else _markdown(each.in_one_line)
         return text + " | –" * (each.span - 1)
 
     rule = ["---" if i < table.text_columns else "---:" for i in range(len(table.columns))]
@@ -85,8 +86,10 @@ def latex(files: Files) -> str:
 
 def _latex_table(table: Table) -> str:
     def entry(each: Entry) -> str:
-        text = rf"\textbf{{{_latex(each.text)}}}" if each.strong else _latex(each.text)
-        if each.span > 1 or len(each.text) > 60:  # a reason, which has to wrap
+        text = (
+            rf"\textbf{{{_latex(each.in_one_line)}}}" if each.strong else _latex(each.in_one_line)
+        )
+        if each.span > 1 or len(each.in_one_line) > 60:  # a reason, which has to wrap
             width = 110 if each.span > 1 else 60
             wrapping = rf">{{\raggedright\arraybackslash}}p{{{width}mm}}"
             return rf"\multicolumn{{{each.span}}}{{{wrapping}}}{{{text}}}"

@@ -2,7 +2,6 @@
 
 import ast
 import html
-import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -19,13 +18,18 @@ TITLES = {
     "": "Imports and constants",
     "Model": "Model",
     "predict": "Model",
-    "weights": "Weights",
+    "time_loop": "Model",
     "loss": "Loss",
     "optimizer": "Optimiser",
     "train_step": "Training step",
-    "default_step": "Training step",
-    "fused_loop": "Compiled loop",
+    "compiled": "Compiling",
+    "batches": "Batches",
+    "fit": "Training loop",
+    "main": "Running it",
+    "weights": "Weights by name",
+    "__main__": "Starting it",
 }
+SOLVERS = ("careful_solver", "exact_solver")  # that `auto` comes from
 NARROWEST_COLUMN = 50
 
 Sources = Mapping[str, str]
@@ -79,36 +83,35 @@ def highlighted(code: str, inline: bool = False) -> str:
     return highlight(code, PythonLexer(), HtmlFormatter(noclasses=True, prestyles=styles))
 
 
+def is_tuned(path: str) -> bool:
+    return "tuned" in path.split("/")[:-1]
+
+
 def _column(own: str, sources: Sources) -> dict[str, str]:
+    """The whole task file, and then the solver that it imports, if any."""
     column: dict[str, str] = {}
     for name, code in _definitions(sources[own]):
         title = TITLES.get(name, name)
-        column[title] = f"{column[title]}\n{code}" if title in column else code
-    # The task file leans on its package for the rest.
-    package = own.partition("/")[0] + "/"
-    shared = {
-        name: code
-        for path, source in sources.items()
-        if path.startswith(package) and path.endswith(("training.py", "loops.py", "_solver.py"))
-        for name, code in _definitions(source, methods=True)
-    }
-    for name in ("default_step", "fused_loop") if "Model" in column else ("auto",):
-        if name in shared:
-            column.setdefault(TITLES.get(name, name), shared[name])
+        column[title] = f"{column[title]}\n{code}" if title in column else code.strip("\n")
+    package = own.partition("/")[0]
+    for solver in (name for name in SOLVERS if f"{package}.{name} import" in sources[own]):
+        column[f"The solver that auto runs: {solver}.py"] = sources[
+            f"{package}/{solver}.py"
+        ].strip()
     return column
 
 
-def _definitions(source: str, methods: bool = False) -> Iterator[tuple[str, str]]:
+def _definitions(source: str) -> Iterator[tuple[str, str]]:
     """Functions and classes by name, and all else under "". Comments go with what follows them."""
     lines, end = source.splitlines(), 0
     for node in ast.parse(source).body:
         start, end = end, node.end_lineno or end
         code = "\n".join(lines[start:end])
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            yield node.name, code.strip("\n")
+            yield node.name, code
+        elif isinstance(node, ast.If):
+            yield "__main__", code
+        elif isinstance(node, ast.AnnAssign | ast.Assign) and "METHODS" in code:
+            yield "METHODS", code
         else:
-            yield "", code.replace("\n\n", "\n")
-        for method in node.body if methods and isinstance(node, ast.ClassDef) else ():
-            if isinstance(method, ast.FunctionDef):
-                code = "\n".join(lines[method.lineno - 1 : method.end_lineno])
-                yield method.name, textwrap.dedent(code)
+            yield "", code

@@ -1,6 +1,5 @@
 """The HTML report: one file, with no script and nothing to fetch."""
 
-import io
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,14 +9,16 @@ from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 from pygments.formatters import HtmlFormatter
 
+from tribench.frameworks import REFERENCE
 from tribench.reports import plots, style
 from tribench.reports.findings import findings
 from tribench.reports.formats import Files
-from tribench.reports.listing import Listing, align, highlighted
+from tribench.reports.listing import Listing, align, highlighted, is_tuned
 from tribench.reports.pictures import training_pictures
-from tribench.reports.tables import Table, contest_tables, headlines
-from tribench.results.records import SHIPPED, Lesson, Results
-from tribench.results.summary import contests
+from tribench.reports.table import Table
+from tribench.reports.tables import headlines, workload_tables
+from tribench.results.records import PEER, SHIPPED, Lesson, Results
+from tribench.results.summary import by_workload
 
 
 @dataclass
@@ -46,14 +47,16 @@ class Section:
 
 def html(files: Files) -> str:
     sections: dict[str, Section] = {}
-    kernels: dict[str, str] = {}
+    tuned: dict[str, str] = {}
     for name, results in files.items():
         for task in dict.fromkeys(cell.task for cell in results.cells):
             section = sections.setdefault(task, Section(results.lessons.get(task)))
             section.blocks += _blocks(name, results, task)
             _add_code(section, name, results, task)
-        shown = r"kernel|products|solver|optimizers|training|tracing|loops|peers/[^_]"
-        kernels = {p: code for p, code in results.sources.items() if re.search(shown, p)} | kernels
+        peers = {cell.source for cell in results.cells if cell.implementation == PEER}
+        tuned = {
+            p: code for p, code in results.sources.items() if is_tuned(p) or p in peers
+        } | tuned
 
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -65,7 +68,7 @@ def html(files: Files) -> str:
     return templates.get_template("page.html").render(
         summaries={name: (findings(each), headlines(each), each) for name, each in files.items()},
         sections=sections,
-        shared=dict(sorted(kernels.items())),
+        tuned=dict(sorted(tuned.items())),
         colours=style.COLOURS,
         light=Markup(_code_colours("default")),
         dark=Markup(_code_colours("github-dark")),
@@ -73,17 +76,17 @@ def html(files: Files) -> str:
 
 
 def _blocks(name: str, results: Results, task: str) -> list[Block]:
-    own = [cells for cells in contests(results.cells) if cells[0].task == task]
+    own = [cells for cells in by_workload(results.cells) if cells[0].task == task]
     timed = [cell for cells in own for cell in cells if results.kind == "run"]
     swept = [(key, along) for key, along in plots.sweeps(timed) if any(c.rounds for c in along)]
     if swept:
         drawn = [_inline(plots.sweep(key, along)) for key, along in swept]
-        return [Block(name, drawn, [t for c in own for t in contest_tables(results, c)], True)]
+        return [Block(name, drawn, [t for c in own for t in workload_tables(results, c)], True)]
     if results.kind == "train":
         drawn = [_inline(picture) for picture in training_pictures(results, task).values()]
-        return [Block(name, drawn, [t for c in own for t in contest_tables(results, c)])]
+        return [Block(name, drawn, [t for c in own for t in workload_tables(results, c)])]
     return [
-        Block(name, [*map(_inline, plots.contest_plots(c).values())], contest_tables(results, c))
+        Block(name, [*map(_inline, plots.workload_plots(c).values())], workload_tables(results, c))
         for c in own
     ]
 
@@ -91,9 +94,9 @@ def _blocks(name: str, results: Results, task: str) -> list[Block]:
 def _add_code(section: Section, name: str, results: Results, task: str) -> None:
     sources = results.sources
     for cell in (cell for cell in results.cells if cell.task == task and cell.source in sources):
-        if "/" not in cell.source:
+        if cell.implementation not in (SHIPPED, PEER):
             section.users[f"{cell.source}, from {name}"] = sources[cell.source]
-        elif cell.implementation == SHIPPED and cell.framework not in {*section.columns, "numpy"}:
+        elif cell.implementation == SHIPPED and cell.framework not in {*section.columns, REFERENCE}:
             section.columns[cell.framework] = cell.source, sources
             section.origins[name] = None
     path = f"tribench_numpy/{task.replace('-', '_')}.py"
@@ -104,9 +107,7 @@ def _add_code(section: Section, name: str, results: Results, task: str) -> None:
 
 
 def _inline(picture: Figure) -> Markup:
-    text = io.StringIO()
-    style.save(picture, text, "svg", transparent=True)
-    svg = text.getvalue()
+    svg = style.rendered(picture, "svg", transparent=True).decode()
     svg = svg[svg.index("<svg") :].replace(style.INK, "currentColor")
     svg = re.sub(
         r'<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id="[^"]*"', "", svg, flags=re.S

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from tribench.reports.style import GRID, INK, colour, figure, literal, short
 from tribench.reports.wording import file_name
-from tribench.results.records import CellResult, Results, Sample
+from tribench.results.records import CellResult, PlotData, Results
 from tribench.results.summary import grouped
 
 LABEL = 36  # characters that fit along an axis
@@ -17,16 +17,20 @@ MOST_LOSSES = 1000
 
 def training_pictures(results: Results, task: str | None = None) -> dict[str, Figure]:
     """For each workload, with every cell's curve overlaid."""
-    trained = (cell for cell in results.cells if cell.after and task in (None, cell.task))
+    trained = (
+        cell for cell in results.cells if (cell.after or cell.losses) and task in (None, cell.task)
+    )
     pictures = {}
     for (workload, dtype), cells in grouped(trained, lambda c: (c.workload, c.dtype)).items():
-        sample, stem = results.samples[workload], file_name(f"{workload} {dtype}")
+        data, stem = results.samples[workload], file_name(f"{workload} {dtype}")
         if cells[0].losses:
-            pictures[f"{stem}-loss"] = _losses(cells, sample)
-        if sample.trend:
-            pictures[f"{stem}-forecast"] = _forecast(cells, sample)
+            pictures[f"{stem}-loss"] = _losses(cells, data)
+        if not cells[0].after:  # a results file keeps none of a user's rows
+            continue
+        if data.trend:
+            pictures[f"{stem}-forecast"] = _forecast(cells, data)
         else:
-            pictures[f"{stem}-fit"] = _before_and_after(cells, sample)
+            pictures[f"{stem}-fit"] = _before_and_after(cells, data)
     return pictures
 
 
@@ -42,11 +46,11 @@ def _name(cell: CellResult, cells: list[CellResult]) -> str:
     return literal(" ".join([cell.label, *(getattr(cell, key) for key in varying)]))
 
 
-def _losses(cells: list[CellResult], sample: Sample) -> Figure:
+def _losses(cells: list[CellResult], data: PlotData) -> Figure:
     picture, (axes,) = figure(f"{cells[0].workload}: training loss", (6.5, 4.2))
     steps, span = len(cells[0].losses), 1
-    if sample.steps_per_epoch > 1:  # single batches jump about, so a long run is averaged
-        span = max(min(sample.steps_per_epoch, steps // 50), steps // MOST_LOSSES, 1)
+    if data.steps_per_epoch > 1:  # single batches jump about, so a long run is averaged
+        span = max(min(data.steps_per_epoch, steps // 50), steps // MOST_LOSSES, 1)
     kept = steps // span * span
     curves = [np.array(cell.losses[:kept], float).reshape(-1, span).mean(axis=1) for cell in cells]
     _overlay(axes, cells, np.arange(0, kept, span), curves)
@@ -56,25 +60,25 @@ def _losses(cells: list[CellResult], sample: Sample) -> Figure:
     return picture
 
 
-def _before_and_after(cells: list[CellResult], sample: Sample) -> Figure:
+def _before_and_after(cells: list[CellResult], data: PlotData) -> Figure:
     stages = {"the fit": np.array([cell.after for cell in cells], float)}
     if cells[0].before:
         before = np.array([cell.before for cell in cells], float)
         stages = {"before training": before, "after training": stages["the fit"]}
     size = (2.6 + 3.7 * len(stages), 4.2)
     picture, panels = figure(cells[0].workload, size, columns=len(stages))
-    target = short(sample.target, LABEL)
+    target = short(data.target, LABEL)
     for axes, (title, predictions) in zip(panels, stages.items(), strict=True):
-        if sample.feature is not None:
-            order = np.argsort(sample.x)
-            axes.scatter(sample.x, sample.y, s=10, color=INK, alpha=0.6, lw=0, label="data")
-            _overlay(axes, cells, np.array(sample.x)[order], predictions[:, order])
-            axes.set(xlabel=short(sample.feature, LABEL), ylabel=target)
+        if data.feature is not None:
+            order = np.argsort(data.x)
+            axes.scatter(data.x, data.y, s=10, color=INK, alpha=0.6, lw=0, label="data")
+            _overlay(axes, cells, np.array(data.x)[order], predictions[:, order])
+            axes.set(xlabel=short(data.feature, LABEL), ylabel=target)
         else:
             for i, (cell, values) in enumerate(zip(cells, predictions, strict=True)):
                 area, name = 5 + 12 * (len(cells) - 1 - i), _name(cell, cells)
-                axes.scatter(sample.y, values, s=area, color=colour(cell), lw=0, label=name)
-            ends = [min(sample.y), max(sample.y)]
+                axes.scatter(data.y, values, s=area, color=colour(cell), lw=0, label=name)
+            ends = [min(data.y), max(data.y)]
             axes.plot(ends, ends, color=INK, linewidth=0.8, label="a perfect fit")
             axes.set(xlabel=f"actual {target}", ylabel=f"predicted {target}")
         axes.set_title(title, fontsize=10)
@@ -83,17 +87,17 @@ def _before_and_after(cells: list[CellResult], sample: Sample) -> Figure:
     return picture
 
 
-def _forecast(cells: list[CellResult], sample: Sample) -> Figure:
+def _forecast(cells: list[CellResult], data: PlotData) -> Figure:
     picture, (axes,) = figure(f"{cells[0].workload}: one step ahead", (9, 4.2))
-    time, test = np.array(sample.x), sample.first_test or 0
+    time, test = np.array(data.x), data.first_test or 0
     curves = np.array([cell.after for cell in cells], float)
     breaks = sorted({test, *(np.flatnonzero(np.diff(time) > 1) + 1)})  # lines stop at each gap
     broken = np.insert(time, breaks, np.nan)
     _overlay(axes, cells, broken, np.insert(curves, breaks, np.nan, axis=1))
-    data = np.insert(sample.y, breaks, np.nan)
-    axes.plot(broken, data, ".-", color=INK, linewidth=0.5, markersize=3, label="data")
-    axes.plot(time, sample.trend, "--", color=INK, linewidth=1, label="trend of the training rows")
+    values = np.insert(data.y, breaks, np.nan)
+    axes.plot(broken, values, ".-", color=INK, linewidth=0.5, markersize=3, label="data")
+    axes.plot(time, data.trend, "--", color=INK, linewidth=1, label="trend of the training rows")
     axes.axvspan(time[test], time[-1], color=GRID, lw=0, label="test rows: the forecast")
-    axes.set(xlabel=short(sample.feature or "time", LABEL), ylabel=short(sample.target, LABEL))
+    axes.set(xlabel=short(data.feature or "time", LABEL), ylabel=short(data.target, LABEL))
     axes.legend(frameon=False)
     return picture

@@ -18,7 +18,7 @@ from tribench.timing.statistics import Estimate
 SIZE = (4.8, 3.7)
 
 
-def contest_plots(cells: list[CellResult]) -> dict[str, Figure]:
+def workload_plots(cells: list[CellResult]) -> dict[str, Figure]:
     plots, ours = {}, [cell for cell in cells if cell.implementation != PEER]
     if any(cell.step_seconds for cell in cells):
         plots["step"] = step_times([cells])
@@ -29,13 +29,13 @@ def contest_plots(cells: list[CellResult]) -> dict[str, Figure]:
     return plots
 
 
-def step_times(contests: list[list[CellResult]]) -> Figure:
+def step_times(workloads: list[list[CellResult]]) -> Figure:
     """A panel for each workload, on one scale."""
-    size = SIZE if len(contests) == 1 else (8.0, 1.0 + 0.85 * len(contests))
-    picture, panels = figure("Time per step, with 95% intervals", size, rows=len(contests))
-    for axes, cells in zip(panels, contests, strict=True):
-        entrants = grouped(cells, lambda cell: cell.label)
-        for y, own in enumerate(entrants.values()):
+    size = SIZE if len(workloads) == 1 else (8.0, 1.0 + 0.85 * len(workloads))
+    picture, panels = figure("Time per step, with 95% intervals", size, rows=len(workloads))
+    for axes, cells in zip(panels, workloads, strict=True):
+        labelled = grouped(cells, lambda cell: cell.label)
+        for y, own in enumerate(labelled.values()):
             timed = [(cell, cell.step_seconds) for cell in own if cell.step_seconds]
             for cell, time in timed:
                 height = y + 0.2 * (list(MARKERS).index(cell.mode) - 1) * (len(own) > 1)
@@ -50,11 +50,11 @@ def step_times(contests: list[list[CellResult]]) -> Figure:
                 axes.text(
                     0.01, y, own[0].verdict, transform=axes.get_yaxis_transform(), va="center"
                 )
-        axes.set_yticks(range(len(entrants)), map(short, entrants), fontsize=9)
-        axes.set(xscale="log", ylim=(len(entrants) - 0.4, -0.6))
+        axes.set_yticks(range(len(labelled)), map(short, labelled), fontsize=9)
+        axes.set(xscale="log", ylim=(len(labelled) - 0.4, -0.6))
         axes.set_title(literal(wording.heading(cells[0])), loc="left", fontsize=9, pad=2)
     _in_seconds(panels[-1].xaxis)
-    legend(picture, [cell for cells in contests for cell in cells], names=False, lines=False)
+    legend(picture, [cell for cells in workloads for cell in cells], names=False, lines=False)
     return picture
 
 

@@ -1,14 +1,16 @@
 """`tribench report`: from results files, and nothing else, to tables, plots or a page."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tribench.errors import InputError, require_choice
+from tribench.outputs import require_free, write_whole
 from tribench.reports import formats, wording
 from tribench.reports.formats import Files
 from tribench.results.storage import load
-from tribench.results.summary import contests
+from tribench.results.summary import by_workload
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,20 +33,20 @@ def publish(paths: list[Path], kind: str | None, out: Path | None, overwrite: bo
 
     if kind not in PLOTS:
         if out is None:
-            print(_text(files, kind), end="")
+            sys.stdout.buffer.write(_text(files, kind).encode())  # UTF-8 even when redirected
             return []
-        _require_free([out], paths, overwrite)
-        out.write_text(_text(files, kind), "utf-8", newline="\n")
+        require_free([out], paths, overwrite)
+        write_whole(out, _text(files, kind).encode())
         return [out]
 
-    from tribench.reports.style import save  # Matplotlib is slow to import
+    from tribench.reports.style import rendered  # Matplotlib is slow to import
 
     if out is None:
         raise InputError(f"--format {kind} needs --out FOLDER")
     figures = {out / f"{wording.file_name(name)}.{kind}": each for name, each in _figures(files)}
-    _require_free(list(figures), paths, overwrite)
+    require_free(figures, paths, overwrite)
     for path, figure in figures.items():
-        save(figure, path, kind)
+        write_whole(path, rendered(figure, kind))
     return list(figures)
 
 
@@ -66,22 +68,12 @@ def _figures(files: Files) -> Iterator[tuple[str, "Figure"]]:
         swept = list(plots.sweeps([cell for cell in results.cells if cell.rounds]))
         for number, (key, along) in enumerate(swept, 1):
             yield f"{file} {along[0].task} by {key} {number}", plots.sweep(key, along)
-        in_sweeps = {cell.contest for _, along in swept for cell in along}
-        alone = [cells for cells in contests(results.cells) if cells[0].contest not in in_sweeps]
+        in_sweeps = {cell.workload_key for _, along in swept for cell in along}
+        alone = [
+            cells for cells in by_workload(results.cells) if cells[0].workload_key not in in_sweeps
+        ]
         if 1 < len(alone) <= MOST_PANELS and any(cell.rounds for cell in results.cells):
             yield f"{file} overview", plots.step_times(alone)
         for cells in alone:
-            for name, plot in plots.contest_plots(cells).items():
+            for name, plot in plots.workload_plots(cells).items():
                 yield f"{file} {wording.heading(cells[0])} {name}", plot
-
-
-def _require_free(targets: list[Path], inputs: list[Path], overwrite: bool) -> None:
-    for target in targets:
-        if target.is_dir() or (target.exists() and any(map(target.samefile, inputs))):
-            raise InputError(f"{target} is a folder or a results file; choose another --out")
-        if target.exists() and not overwrite:
-            raise InputError(f"{target} exists; add --overwrite to replace it")
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write {target}: {error.strerror}") from None

@@ -1,5 +1,6 @@
 """One look for every plot."""
 
+import io
 from typing import Any
 
 import matplotlib
@@ -7,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from tribench.results.records import CellResult
+from tribench.results.records import PEER, SHIPPED, CellResult
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = {"torch": "#D55E00", "tensorflow": "#56B4E9", "jax": "#009E73", "numpy": "#E69F00"}
@@ -32,7 +33,7 @@ def figure(
 
 def colour(cell: CellResult) -> str:
     """A framework's own; a user's file and a second environment are set apart."""
-    own = cell.implementation in ("shipped", "peer") and "#2" not in cell.label
+    own = cell.implementation in (SHIPPED, PEER) and cell.environment_number == 1
     return COLOURS.get(cell.framework, OTHER) if own else OTHER
 
 
@@ -60,8 +61,9 @@ def short(name: str, most: int = 22) -> str:
     return literal(name if len(name) <= most else f"{name[: most - 10]}…{name[-9:]}")
 
 
-def save(picture: Figure, target: Any, kind: str, **more: Any) -> None:
+def rendered(picture: Figure, kind: str, **more: Any) -> bytes:
     """The same results give the same bytes."""
     undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     with matplotlib.rc_context({"svg.hashsalt": picture.get_suptitle(), "svg.fonttype": "none"}):
-        picture.savefig(target, format=kind, metadata=undated.get(kind), **more)
+        picture.savefig(file := io.BytesIO(), format=kind, metadata=undated.get(kind), **more)
+    return file.getvalue()

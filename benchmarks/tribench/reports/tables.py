@@ -1,62 +1,39 @@
-"""The tables of a report, as plain text that each format then escapes in its own way."""
+"""The tables of a report. The terminal shows some of them too."""
 
-from dataclasses import dataclass, field
+from statistics import median
 
-from tribench.options import MODES
-from tribench.reports import wording
-from tribench.results.records import PEER, CellResult, Results
-from tribench.results.summary import best_modes, contests, flops, gpu_gains, grouped, ranking
-
-
-@dataclass
-class Entry:
-    text: str
-    strong: bool = False
-    span: int = 1
-
-
-@dataclass
-class Table:
-    title: str
-    columns: list[str]
-    rows: list[list[Entry]]
-    text_columns: int  # the rest hold numbers
-    notes: list[str] = field(default_factory=list)
-    command: str = ""
+from tribench.reports import matrices, wording
+from tribench.reports.table import Entry, Table
+from tribench.results.records import PEER, STOCK_SINCE, CellResult, Results
+from tribench.results.summary import best_modes, by_workload, flops, gpu_gains, grouped
+from tribench.terms import MODES
+from tribench.timing.statistics import estimate
 
 
 def headlines(results: Results) -> list[Table]:
-    """For each machine: a row for each workload, with each entrant in its fastest mode."""
+    """For each machine: a row for each workload and mode, and a column for each implementation."""
     tables, ours = [], [cell for cell in results.cells if cell.implementation != PEER]
     for cells in grouped(ours, lambda cell: cell.machine).values() if results.kind == "run" else ():
         labels, rows = list(dict.fromkeys(cell.label for cell in cells)), []
-        tuned: dict[str, None] = {}
-        for rivals in contests(cells):
-            entries = {c.label: Entry(_why_untimed(c)) for c in reversed(rivals)}
-            for cell, _, standing in ranking(best) if (best := best_modes(rivals)) else ():
-                assert cell.step_seconds
-                text = f"{wording.timed(cell.step_seconds)} {cell.mode}"
-                entries[cell.label] = Entry(
-                    text + " (tie)" * (standing == "tie"), standing == "fastest"
-                )
-            for kernel, users in grouped(best, lambda cell: cell.kernel).items():
-                who = "" if users == best else f" in {', '.join(cell.label for cell in users)}"
-                tuned |= {} if kernel == "stock" else {f"{kernel} ({users[0].task}{who})": None}
-            row = (entries.get(label, Entry("not run")) for label in labels)
-            rows.append([Entry(wording.heading(rivals[0])), *row])
-        note = (
-            f"Only cells that agree are timed. Bold is a clear winner. {wording.intervals(results)}"
-        )
-        note += f" Kernels other than stock: {'; '.join(tuned)}." * bool(tuned)
-        table = Table(
-            "Time per step, in each framework's fastest mode",
-            ["workload", *labels],
-            rows,
-            1,
-            [note],
-        )
+        for own in by_workload(cells):
+            for mode in (mode for mode in MODES if any(cell.mode == mode for cell in own)):
+                entries = {cell.label: _headline(cell) for cell in own if cell.mode == mode}
+                times = (entries.get(label, Entry("not run")) for label in labels)
+                rows.append([Entry(wording.heading(own[0])), Entry(mode), *times])
+        notes = [
+            "Only cells that agree are timed. Bold is a clear winner in its row.",
+            "* The mode that the framework's own documentation teaches.",
+            wording.intervals(results),
+        ]
+        table = Table("Time per step", ["workload", "mode", *labels], rows, 2, notes)
         tables += [_signed(each, results, cells) for each in (table, *_gpu_gains(results, cells))]
     return tables
+
+
+def _headline(cell: CellResult) -> Entry:
+    if not cell.step_seconds:
+        return Entry(_why_untimed(cell))
+    return Entry(wording.timed(cell.step_seconds) + " *" * cell.taught, cell.standing == "fastest")
 
 
 def _gpu_gains(results: Results, cells: list[CellResult]) -> list[Table]:
@@ -74,18 +51,52 @@ def _gpu_gains(results: Results, cells: list[CellResult]) -> list[Table]:
     return [Table(title, ["workload", *labels], rows, 1, notes)] if rows else []
 
 
-def contest_tables(results: Results, cells: list[CellResult]) -> list[Table]:
-    make = {"run": _timed, "check": _checked, "train": _trained}[results.kind]
-    tables = [make(results, sorted(cells, key=lambda cell: MODES.index(cell.mode)))]
-    if ours := [cell for cell in best_modes(cells) if cell.speedups]:
-        rows = [
-            [Entry(peer), *(Entry(wording.times(cell.speedups[peer])) for cell in ours)]
-            for peer in ours[0].speedups
-        ]
-        title = f"{wording.heading(cells[0])}: times faster than the usual ways"
-        columns = ["against", *(f"{cell.label} {cell.mode}" for cell in ours)]
-        tables.append(Table(title, columns, rows, 1, [wording.intervals(results)]))
-    return [_signed(table, results, cells) for table in tables]
+def workload_tables(results: Results, cells: list[CellResult]) -> list[Table]:
+    ordered = sorted(cells, key=lambda cell: MODES.index(cell.mode))
+    if results.kind == "run":
+        tables = [_timed(results, ordered), against_peers(cells)]
+        tables[1].notes.append(wording.intervals(results))
+        tables += [startup(cells)] if results.startup else []
+    else:
+        tables = [matrices.agreement(cells) if results.kind == "check" else trained(cells)]
+        failed = (cell for cell in cells if cell.verdict != "agrees")
+        tables[0].notes += [f"{cell.label} {cell.mode}: {_why_untimed(cell)}." for cell in failed]
+    tables[0].notes += wording.about_the_check(results, cells)
+    return [_signed(table, results, cells) for table in tables if table.rows]
+
+
+def against_peers(cells: list[CellResult]) -> Table:
+    ours = [cell for cell in best_modes(cells) if cell.speedups]
+    rows = [
+        [Entry(peer), *(Entry(wording.times(cell.speedups[peer])) for cell in ours)]
+        for peer in (ours[0].speedups if ours else ())
+    ]
+    title = f"{wording.heading(cells[0])}: times faster than the usual ways"
+    return Table(title, ["against", *(f"{cell.label} {cell.mode}" for cell in ours)], rows, 1)
+
+
+def startup(cells: list[CellResult]) -> Table:
+    rows = []
+    for cell in (cell for cell in cells if cell.rounds):
+        stages = ((r.import_seconds, r.build_seconds, r.first_call_seconds) for r in cell.rounds)
+        times = [wording.timed(estimate(each)) for each in zip(*stages, strict=True)]
+        memory = f"{median(r.peak_host_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
+        if cell.device == "gpu":
+            memory += f", GPU {median(r.peak_gpu_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
+        rows.append(list(map(Entry, (f"{cell.label} {cell.mode}", *times, memory))))
+    columns = ["", "import", "build", "cold first call", "peak MiB"]
+    return Table(f"{wording.heading(cells[0])}: start-up", columns, rows, 1)
+
+
+def trained(cells: list[CellResult]) -> Table:
+    facts = [wording.training_facts(cell) for cell in cells]
+    rows = [[Entry("verdict"), *(Entry(cell.verdict, verdict=cell.verdict) for cell in cells)]]
+    for name in dict.fromkeys(name for each in facts for name in each):
+        rows.append([Entry(name), *(Entry(each.get(name, "–")) for each in facts)])
+    columns = ["", *(f"{cell.label} {cell.mode}" for cell in cells)]
+    notes = ["RMSE and coefficients are in the data's own units.", wording.baselines(cells)]
+    notes += [*wording.kernels(cells), wording.reach(cells)]
+    return Table(wording.heading(cells[0]), columns, rows, 1, list(filter(None, notes)))
 
 
 def _timed(results: Results, cells: list[CellResult]) -> Table:
@@ -99,58 +110,29 @@ def _timed(results: Results, cells: list[CellResult]) -> Table:
         against = {"fastest": "fastest", "tie": f"tie {ratio}".strip()}.get(
             cell.standing or "", ratio
         )
-        pays = f"{cell.break_even_steps:,} steps" if cell.break_even_steps else "–"
+        steps = cell.break_even_steps
         return [
             Entry(wording.timed(cell.step_seconds), cell.standing == "fastest"),
             Entry(against or "–"),
             Entry(wording.timed(cell.first_call_seconds)),
             Entry(wording.timed(cell.recipe_seconds) if cell.recipe_seconds else "–"),
-            Entry(pays.replace("1 steps", "1 step") if cell.break_even_steps == 1 else pays),
+            Entry(f"{steps:,} step{'s' * (steps > 1)}" if steps else "–"),
             Entry(wording.number(flops(cell) / 1e9)),
-            Entry(wording.error(cell.error)),
+            Entry(wording.checked_error(cell)),
         ]
 
     notes = [wording.verdict_on_speed(cells), wording.arithmetic(results, cells)]
+    notes += [wording.graph_breaks(cells), wording.reach(cells)]
     notes += [
         "* The mode that the framework's own documentation teaches.",
         wording.intervals(results),
     ]
-    return _by_cell(cells, columns, [figures(cell) for cell in cells], list(filter(None, notes)))
-
-
-def _checked(results: Results, cells: list[CellResult]) -> Table:
-    figures = [
-        [Entry(wording.error(cell.error)), Entry(cell.check.method or "–")]
-        if cell.verdict == "agrees"
-        else [Entry(cell.reason or "–", span=2)]
-        for cell in cells
-    ]
-    return _by_cell(cells, ["relative error", "method"], figures, [])
-
-
-def _trained(results: Results, cells: list[CellResult]) -> Table:
-    facts = [wording.training_facts(cell) for cell in cells]
     rows = [
-        ["kernel", *(cell.kernel or "–" for cell in cells)],
-        ["verdict", *(": ".join(filter(None, (cell.verdict, cell.reason))) for cell in cells)],
-    ]
-    for name in dict.fromkeys(name for each in facts for name in each):
-        rows.append([name.strip(), *(each.get(name, "–") for each in facts)])
-    columns = ["", *(f"{cell.label} {cell.mode}" for cell in cells)]
-    notes = ["RMSE and coefficients are in the data's own units.", wording.baselines(cells)]
-    entries = [list(map(Entry, row)) for row in rows]
-    return Table(wording.heading(cells[0]), columns, entries, 1, list(filter(None, notes)))
-
-
-def _by_cell(
-    cells: list[CellResult], columns: list[str], figures: list[list[Entry]], notes: list[str]
-) -> Table:
-    rows = [
-        [*map(Entry, (c.mode, c.label + "*" * c.taught, c.kernel or "–", c.verdict)), *entries]
-        for c, entries in zip(cells, figures, strict=True)
+        [*map(Entry, (c.mode, c.label + "*" * c.taught, c.kernel or "–", c.verdict)), *figures(c)]
+        for c in cells
     ]
     columns = ["mode", "framework", "kernel", "verdict", *columns]
-    return Table(wording.heading(cells[0]), columns, rows, 4, notes)
+    return Table(wording.heading(cells[0]), columns, rows, 4, list(filter(None, notes)))
 
 
 def _why_untimed(cell: CellResult) -> str:
@@ -159,6 +141,8 @@ def _why_untimed(cell: CellResult) -> str:
 
 def _signed(table: Table, results: Results, cells: list[CellResult]) -> Table:
     table.notes += [f"{line}." for line in wording.setup(results, cells)]
+    if results.kind == "run" and results.format < STOCK_SINCE:
+        table.notes += ["In this file's format, eager and compiled had tribench's tuning too."]
     table.notes += results.readings + results.warnings
     table.command = results.command
     return table

@@ -1,21 +1,24 @@
 """Results as text that fits 80 columns."""
 
-from collections.abc import Callable, Iterator
-from statistics import median
+from collections.abc import Iterable, Iterator
 
+from rich import table as rich_table
 from rich.console import Console, RenderableType
 from rich.padding import Padding
-from rich.table import Column, Table
 from rich.text import Text
 
-from tribench.options import MODES
-from tribench.reports import wording
-from tribench.results.records import VERDICTS, CellResult, Results
-from tribench.results.summary import best_modes, contests, grouped
-from tribench.timing.statistics import estimate
+from tribench.reports import matrices, tables, wording
+from tribench.reports.table import Entry, Table
+from tribench.results.records import CellResult, Results
+from tribench.results.summary import by_workload, grouped
+from tribench.terms import VERDICTS, Verdict
 
-STYLES = {"disagrees": "bold red", "error": "bold red", "inconclusive": "yellow", "skipped": "dim"}
-Entry = Callable[[CellResult], Text]
+STYLES: dict[Verdict | None, str] = {
+    "disagrees": "bold red",
+    "error": "bold red",
+    "inconclusive": "yellow",
+    "skipped": "dim",
+}
 
 
 def plain_console(**options: object) -> Console:
@@ -24,23 +27,22 @@ def plain_console(**options: object) -> Console:
 
 
 def report(results: Results, recipes: bool = True) -> Iterator[RenderableType]:
+    workloads = by_workload(results.cells)
     if results.kind == "train":
-        yield from _trained(results)
+        yield from _section("", map(tables.trained, workloads))
     elif results.kind == "check":
-        yield Text("Largest relative error against the NumPy reference", "bold")
-        yield from _matrices(results, _agreement)
+        title = "Largest relative error against the NumPy reference"
+        yield from _section(title, map(matrices.agreement, workloads))
     else:
         if results.startup:
-            yield Text("Start-up, each cell in a process of its own", "bold")
-            yield from _startup(results)
+            title = "Start-up, each cell in a process of its own"
+            yield from _section(title, map(tables.startup, workloads))
         if recipes:
-            yield Text("The whole recipe, compiling included", "bold")
-            yield from _matrices(results, _recipe, notes=False)
-        yield Text("Time per step; beneath it, the first call and the error", "bold")
-        yield from _matrices(results, _step)
-        if any(cell.speedups for cell in results.cells):
-            yield Text("How many times faster than the usual ways", "bold")
-            yield from _against_peers(results)
+            title = "The whole recipe, compiling included"
+            yield from _section(title, map(matrices.recipe_times, workloads))
+        title = "Time per step; beneath it, the first call and the error"
+        yield from _section(title, (matrices.step_times(results, cells) for cells in workloads))
+        yield from _section("", map(tables.against_peers, workloads))
     yield from _failures(results)
     yield from map(Text, _footnotes(results))
     yield from (Text(warning, "yellow") for warning in results.warnings)
@@ -50,97 +52,36 @@ def report(results: Results, recipes: bool = True) -> Iterator[RenderableType]:
     yield Text(f"{total}; {tally}", "bold green" if results.ok else "bold red")
 
 
-def _table(title: str, *columns: str, width: int | None = None) -> Table:
-    first = Column("", min_width=10, overflow="fold")
-    rest = (Column(Text(name), min_width=width, overflow="fold") for name in columns)
-    table = Table(first, *rest, box=None, header_style="none", title_justify="left")
-    table.title, table.min_width = Text(title, "bold cyan"), min(len(title), 80)
-    return table
-
-
-def _matrices(results: Results, entry: Entry, notes: bool = True) -> Iterator[RenderableType]:
-    modes = [mode for mode in MODES if any(cell.mode == mode for cell in results.cells)]
-    for cells in contests(results.cells):
-        own = [mode for mode in modes if any(cell.mode == mode for cell in cells)]
-        room = (80 - max(len(cell.label) for cell in cells) - 2) // len(own) - 2
-        table = _table(wording.heading(cells[0]), *own, width=19 if room >= 20 else None)
-        for label, row in grouped(cells, lambda cell: cell.label).items():
-            entries = {
-                cell.mode: entry(cell) if cell.verdict == "agrees" else _verdict(cell)
-                for cell in row
-            }
-            table.add_row(Text(label), *(entries.get(mode, Text("")) for mode in own))
-        yield table
-        lines = [wording.verdict_on_speed(cells), wording.arithmetic(results, cells)]
-        for line in filter(None, [*lines, *wording.kernels(cells)] if notes else []):
-            yield Padding(Text(line, "dim"), (0, 0, 0, 1), expand=False)
+def _section(title: str, shown: Iterable[Table]) -> Iterator[RenderableType]:
+    if title:
+        yield Text(title, "bold")
+    for table in (table for table in shown if table.rows):
+        yield Text(table.title, "bold cyan")
+        yield _rendered(table)
+        yield from (_indented(Text(note, "dim"), 1) for note in table.notes)
         yield Text("")
 
 
-def _verdict(cell: CellResult) -> Text:
-    return Text(cell.verdict, STYLES.get(cell.verdict, ""))
+def _rendered(table: Table) -> rich_table.Table:
+    """Columns line up from one table to the next, where there is room."""
+    first, *rest = table.columns
+    room = (80 - max(len(row[0].text) for row in table.rows) - 2) // len(rest) - 2
+    width = 19 if room >= 20 else None
+    columns = (rich_table.Column(Text(name), min_width=width, overflow="fold") for name in rest)
+    names = rich_table.Column(Text(first), min_width=10, overflow="fold")
+    rendered = rich_table.Table(names, *columns, box=None, header_style="none")
+    for row in table.rows:
+        rendered.add_row(*map(_text, row))
+    return rendered
 
 
-def _agreement(cell: CellResult) -> Text:
-    text = f"agrees, {wording.error(cell.error)}" + " †" * (cell.check.method == "step by step")
-    if cell.check.certified_digits is not None:
-        text += f"\n{cell.check.certified_digits:.1f} NIST digits"
-    return Text(text)
+def _text(entry: Entry) -> Text:
+    text = Text(entry.text, "bold" if entry.strong else STYLES.get(entry.verdict, ""))
+    return Text.assemble(text, (f"\n{entry.beneath}", "dim")) if entry.beneath else text
 
 
-def _step(cell: CellResult) -> Text:
-    if not (cell.step_seconds and cell.first_call_seconds):
-        return Text("not yet timed", "dim")
-    beneath = f"{wording.timed(cell.first_call_seconds)}, {wording.error(cell.error)}"
-    beneath += "†" * (cell.check.method == "step by step")
-    step = wording.timed(cell.step_seconds) + " *" * cell.taught
-    return Text.assemble((step, "bold" * (cell.standing == "fastest")), "\n", (beneath, "dim"))
-
-
-def _recipe(cell: CellResult) -> Text:
-    if not cell.recipe_seconds:
-        return Text("not timed", "dim")
-    text = Text(wording.timed(cell.recipe_seconds))
-    if cell.break_even_steps:
-        text.append(f"\npays after {cell.break_even_steps:,}", "dim")
-    return text
-
-
-def _against_peers(results: Results) -> Iterator[RenderableType]:
-    for cells in contests(results.cells):
-        ours = [cell for cell in best_modes(cells) if cell.speedups]
-        if ours:
-            table = _table(wording.heading(cells[0]), *(f"{c.label} {c.mode}" for c in ours))
-            for peer in ours[0].speedups:
-                table.add_row(Text(peer), *(wording.times(c.speedups[peer]) for c in ours))
-            yield from (table, Text(""))
-
-
-def _startup(results: Results) -> Iterator[RenderableType]:
-    timed = [cell for cell in results.cells if cell.rounds]
-    for cells in contests(timed):
-        table = _table(wording.heading(cells[0]), "import", "build", "cold first call", "peak MiB")
-        for cell in cells:
-            stages = ("import_seconds", "build_seconds", "first_call_seconds")
-            times = (estimate([getattr(r, stage) for r in cell.rounds]) for stage in stages)
-            memory = f"{median(r.peak_host_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
-            if cell.device == "gpu":
-                memory += f", GPU {median(r.peak_gpu_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
-            table.add_row(Text(f"{cell.label} {cell.mode}"), *map(wording.timed, times), memory)
-        yield from (table, Text(""))
-
-
-def _trained(results: Results) -> Iterator[RenderableType]:
-    for cells in contests(results.cells):
-        table = _table(wording.heading(cells[0]), *(f"{c.label}\n{c.mode}" for c in cells))
-        table.add_row("verdict", *map(_verdict, cells))
-        columns = [wording.training_facts(cell) for cell in cells]
-        for name in dict.fromkeys(name for column in columns for name in column):
-            table.add_row(Text(name), *(column.get(name, "") for column in columns))
-        yield table
-        if naive := wording.baselines(cells):
-            yield Text(f" {naive}")
-        yield Text("")
+def _indented(text: Text, spaces: int) -> Padding:
+    return Padding(text, (0, 0, 0, spaces), expand=False)
 
 
 def _failures(results: Results) -> Iterator[RenderableType]:
@@ -149,9 +90,11 @@ def _failures(results: Results) -> Iterator[RenderableType]:
     for cells in grouped(failed, _same_failure).values():
         first, more = cells[0], len(cells) - 1
         yield Text(first.name + f" (and {more} more)" * bool(more), "bold")
-        yield Text.assemble("  ", _verdict(first), f": {first.reason}")
-        if first.check.details:
-            yield Padding(Text(first.check.details), (0, 0, 0, 2), expand=False)
+        yield _indented(
+            Text.assemble((first.verdict, STYLES[first.verdict]), f": {first.reason}"), 2
+        )
+        for text in filter(None, (first.check.details, first.full_error)):
+            yield _indented(Text(text), 2)
         yield Text("")
 
 
@@ -165,8 +108,7 @@ def _footnotes(results: Results) -> Iterator[str]:
     if results.kind == "run":
         yield "* the mode that the framework's own documentation teaches"
         yield wording.intervals(results)
-    if results.kind != "train" and any(c.check.method == "step by step" for c in results.cells):
-        yield "† amplifies rounding, so each step was checked from the cell's own weights"
+    yield from wording.about_the_check(results, results.cells)
     yield from wording.setup(results, results.cells)
     if not results.complete:
         yield "This run is unfinished; --resume completes it"

@@ -2,8 +2,9 @@
 
 import re
 
-from tribench.results.records import PEER, CellResult, Results
+from tribench.results.records import PEER, SHIPPED, CellResult, Results
 from tribench.results.summary import best_modes, flops, grouped, ranking
+from tribench.terms import STOCK
 from tribench.timing.statistics import Estimate
 
 ARITHMETIC = 0.25  # of the matrix-product peak: below this, a time measures something else
@@ -66,7 +67,7 @@ def setup(results: Results, shown: list[CellResult]) -> list[str]:
         gpus = {software.gpu: None for _, software in used if software and software.gpu}
         threads = {f"{cell.threads} thread{'s' * (cell.threads > 1)}": None for cell in cells}
         versions = {
-            f"{cell.label if package == cell.label.partition('#')[0] else package} {version}": None
+            f"{cell.label if _is_named_after(cell, package) else package} {version}": None
             for cell, software in used
             for package, version in (software.versions if software else {}).items()
             if package not in ("numpy", "python") or package == cell.framework
@@ -75,8 +76,13 @@ def setup(results: Results, shown: list[CellResult]) -> list[str]:
     return lines
 
 
+def _is_named_after(cell: CellResult, package: str) -> bool:
+    """Its label then tells apart two environments of one framework."""
+    return cell.implementation == SHIPPED and package == cell.framework
+
+
 def verdict_on_speed(cells: list[CellResult]) -> str | None:
-    """Who is fastest in one contest, each entrant in its best mode."""
+    """Who is fastest in one workload, each implementation in its best mode."""
     if len(rivals := best_modes(cells)) < 2:
         return None
     (best, _, standing), *rest = ranking(rivals)
@@ -90,7 +96,7 @@ def verdict_on_speed(cells: list[CellResult]) -> str | None:
 
 
 def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
-    """How much of the best time in one contest is arithmetic."""
+    """How much of the best time in one workload is arithmetic."""
     rivals, peak = best_modes(cells), results.peak_flops.get(cells[0].hardware)
     if not (rivals and peak):
         return None
@@ -99,15 +105,50 @@ def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
     return f"At best {number(best / 1e9)} of a peak {number(peak / 1e9)} GFLOP/s{reading}."
 
 
+def reach(cells: list[CellResult]) -> str | None:
+    """How much of the recipe each verdict covers."""
+    groups = grouped((c for c in cells if c.check.reach), lambda cell: cell.reach_in_words)
+    if len(groups) < 2:
+        return next((f"Checked: {words}." for words in groups), None)
+    clauses = []
+    for words, same in groups.items():
+        whole = [c for c in same if all(o in same for o in cells if o.label == c.label)]
+        who = dict.fromkeys(c.label if c in whole else f"{c.label} {c.mode}" for c in same)
+        clauses.append(f"{words} ({', '.join(who)})")
+    return f"Checked: {'; '.join(clauses)}."
+
+
+def about_the_check(results: Results, cells: list[CellResult]) -> list[str]:
+    notes = []
+    if any(cell.check.initialisers_replaced for cell in cells):
+        notes += [
+            "The recipe's first weights replaced each file's own, so no initialiser was checked."
+        ]
+    if results.kind != "train" and any(map(_is_marked, cells)):
+        notes += [
+            "† This amplifies rounding, so each step was checked from the cell's own weights."
+        ]
+    return notes
+
+
+def checked_error(cell: CellResult) -> str:
+    return error(cell.error) + "†" * _is_marked(cell)
+
+
+def _is_marked(cell: CellResult) -> bool:
+    return cell.verdict == "agrees" and cell.check.method == "step by step"
+
+
+def graph_breaks(cells: list[CellResult]) -> str | None:
+    counts = [f"{cell.graph_breaks} in {cell.label}" for cell in cells if cell.graph_breaks]
+    return f"Graph breaks: {', '.join(counts)}." if counts else None
+
+
 def kernels(cells: list[CellResult]) -> list[str]:
-    """Where the cells of one contest did not all run the same thing."""
+    """What ran in place of the task files' own layers."""
     ran = [cell for cell in cells if cell.kernel and cell.implementation != PEER]
-    if len({cell.kernel for cell in ran}) < 2:
-        return []
     lines = []
-    for kernel, users in grouped(
-        (c for c in ran if c.kernel != "stock"), lambda c: c.kernel
-    ).items():
+    for kernel, users in grouped((c for c in ran if c.kernel != STOCK), lambda c: c.kernel).items():
         modes = {
             label: "/".join(c.mode for c in own)
             for label, own in grouped(users, lambda c: c.label).items()
@@ -129,9 +170,11 @@ def training_facts(cell: CellResult, most_coefficients: int = 24) -> dict[str, s
     facts = {"error, first steps" if cell.losses else "error": error(cell.error)}
     if cell.losses:
         whole = cell.check.recipe_error
-        facts["error, whole recipe"] = "too unstable" if whole is None else error(whole)
+        facts["error, whole recipe"] = "not compared" if whole is None else error(whole)
         facts["first loss"], facts["last loss"] = digits(cell.losses[0]), digits(cell.losses[-1])
-    facts |= {name.replace("_rmse", " RMSE"): digits(v) for name, v in cell.metrics.items()}
+    for name, value in cell.metrics.items():
+        rows, _, metric = name.partition("_")
+        facts[f"{rows} {metric.upper()}"] = digits(value)
     coefficients = list((cell.coefficients or {}).items())
     facts |= {f"  {name}": digits(value) for name, value in coefficients[:most_coefficients]}
     if coefficients[most_coefficients:]:

@@ -2,15 +2,13 @@
 
 import hashlib
 import platform
-import re
-import sys
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from tribench.frameworks import frameworks, package_folder
+from tribench.frameworks import SHARED, frameworks, package_folder
 from tribench.interface import Workload
 from tribench.results.records import Machine
 
@@ -47,19 +45,14 @@ def folder_hash(folder: Path) -> str:
 
 
 def code_hash() -> str:
-    folders = [package_folder("tribench"), *(each.folder for each in frameworks().values())]
+    folders = [
+        package_folder("tribench"),
+        package_folder(SHARED),
+        *(each.folder for each in frameworks().values()),
+    ]
     return digest(*map(folder_hash, folders))
 
 
 def data_hash(workload: Workload) -> str:
     arrays = [workload.x, workload.y, *workload.weights.values(), workload.batches]
     return digest(*(np.ascontiguousarray(a).data for a in arrays if a is not None))
-
-
-def without_folders(text: str, *folders: Path) -> str:
-    """A message with its paths cut to file names, which takes any user's name out of it."""
-    for folder in (*folders, Path(sys.prefix), Path.home()):  # the pattern would stop at a space
-        if folder != folder.parent:
-            text = text.replace(str(folder), "/folder")
-    start = r"(?:(?<![\w/.)\]])|(?<=-[IL]))(?:[A-Za-z]:)?"
-    return re.sub(start + r"(?:[/\\][\w.@+~-]+)+[/\\](?=[\w.-])", "", text)

@@ -1,16 +1,18 @@
-"""Format 1 of a results file, field for field. docs/results-format.md describes it."""
+"""A results file, field for field. docs/results-format.md describes it."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from tribench.terms import Command, Method, Mode, Place, Standing, Verdict
 from tribench.timing.statistics import Estimate
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
+STOCK_SINCE = 2  # the format from which `eager` and `compiled` run the task file as it is
+UNSAVED = {"saved": False}  # for a field that a results file leaves out
 SHIPPED, PEER = "shipped", "peer"  # any other implementation is named after a user's file
-VERDICTS = ("agrees", "disagrees", "inconclusive", "skipped", "error")
 
 
 @dataclass
@@ -30,15 +32,26 @@ class Round:
 
 
 @dataclass
+class Reach:
+    """So many steps were compared with the reference, in this dtype and mode."""
+
+    dtype: str
+    mode: Mode
+    steps: int
+
+
+@dataclass
 class Check:
-    method: str | None = None
+    method: Method | None = None
     errors_by_step: list[float | None] = field(default_factory=list)
-    place: str | None = None
+    place: Place | None = None
     tensor: str | None = None
     step: int | None = None
     details: str = ""
     recipe_error: float | None = None
     certified_digits: float | None = None
+    reach: list[Reach] = field(default_factory=list)
+    initialisers_replaced: bool = False  # by the recipe's first weights, so they were not checked
 
 
 @dataclass
@@ -52,7 +65,7 @@ class CellResult:
     framework: str
     implementation: str
     label: str
-    mode: str
+    mode: Mode
     taught: bool
     device: str
     dtype: str
@@ -65,9 +78,12 @@ class CellResult:
     data_hash: str
     recipe_steps: int
     step_flops: int
+    environment_number: int = 1  # where --python gives one framework several
     kernel: str | None = None
-    verdict: str = "skipped"
+    graph_breaks: int | None = None  # in `compiled`
+    verdict: Verdict = "skipped"
     reason: str | None = None
+    full_error: str = field(default="", metadata=UNSAVED, compare=False)  # may name folders
     error: float | None = None
     check: Check = field(default_factory=Check)
 
@@ -78,7 +94,7 @@ class CellResult:
     recipe_seconds: Estimate | None = None
     break_even_steps: int | None = None
     ratio_to_fastest: Estimate | None = None
-    standing: str | None = None  # among the entrants in this mode: "fastest", "tie" or "slower"
+    standing: Standing | None = None  # among the implementations in this mode
     speedups: dict[str, Estimate] = field(default_factory=dict)  # over each peer, by its label
 
     # From `train`.
@@ -87,8 +103,20 @@ class CellResult:
     metrics: dict[str, float | None] = field(default_factory=dict)
     baselines: dict[str, float] = field(default_factory=dict)
     coefficients: dict[str, float | None] | None = None
-    before: list[float | None] = field(default_factory=list)  # predictions for its `Sample`
+    before: list[float | None] = field(default_factory=list)  # predictions for its `PlotData`
     after: list[float | None] = field(default_factory=list)
+
+    @property
+    def reach_in_words(self) -> str | None:
+        """The farthest that it was checked in each dtype."""
+        farthest = {r.dtype: r.steps for r in sorted(self.check.reach, key=lambda r: r.steps)}
+        whole, parts = self.recipe_steps, []
+        for dtype, steps in sorted(farthest.items()):
+            part = f"{min(steps, whole):,} of {whole:,} step{'s' * (whole > 1)}"
+            parts.append(
+                part + (f" and {steps - whole:,} more" if steps > whole else "") + f" in {dtype}"
+            )
+        return ", ".join(parts) or None
 
     @property
     def hardware(self) -> str:
@@ -96,13 +124,13 @@ class CellResult:
         return f"{self.machine} {self.device} {self.dtype}"
 
     @property
-    def contest(self) -> tuple[str, str, str, str]:
+    def workload_key(self) -> tuple[str, str, str, str]:
         """Cells that share this were interleaved on one machine, and may be compared."""
         return self.workload, self.device, self.dtype, self.machine
 
 
 @dataclass
-class Sample:
+class PlotData:
     """Enough of a workload's data to draw, in its own units."""
 
     target: str
@@ -147,7 +175,7 @@ class Environment:
 @dataclass(repr=False)
 class Results:
     format: int
-    kind: str  # "run", "check" or "train"
+    kind: Command
     command: str
     created: str
     rounds: int
@@ -159,9 +187,11 @@ class Results:
     peak_flops: dict[str, float] = field(default_factory=dict)  # per second, in a matrix product
     warnings: list[str] = field(default_factory=list)
     readings: list[str] = field(default_factory=list)  # what was made of a user's data
-    samples: dict[str, Sample] = field(default_factory=dict)  # by workload, from `train`
+    samples: dict[str, PlotData] = field(default_factory=dict)  # by workload, from `train`
     lessons: dict[str, Lesson] = field(default_factory=dict)  # by task
     sources: dict[str, str] = field(default_factory=dict)
+    # Those on a user's data, whose rows and predictions are not saved.
+    private_workloads: set[str] = field(default_factory=set, metadata=UNSAVED, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -180,8 +210,9 @@ class Results:
 
     def _repr_html_(self) -> str:
         """How Jupyter shows it."""
-        frame = self.to_frame().assign(workload=[cell.workload for cell in self.cells])
-        shown = "workload label mode device dtype verdict reason error step_seconds "
+        reasons = [": ".join(filter(None, (c.reason, c.full_error))) or None for c in self.cells]
+        frame = self.to_frame().assign(workload=[c.workload for c in self.cells], reason=reasons)
+        shown = "workload label mode device dtype verdict reason error checked step_seconds "
         shown += "step_seconds_low step_seconds_high first_call_seconds train_rmse test_rmse"
         frame = frame.filter(shown.split()).dropna(axis="columns", how="all")
         return frame.to_html(index=False, na_rep="", float_format="{:.4g}".format)
@@ -191,6 +222,7 @@ def _flat(cell: CellResult) -> dict[str, Any]:
     plain = "task size dataset framework implementation label kernel mode device dtype threads tf32"
     row = {name: getattr(cell, name) for name in plain.split()} | cell.settings
     row |= {"verdict": cell.verdict, "reason": cell.reason, "error": cell.error}
+    row |= {"checked": cell.reach_in_words, "graph_breaks": cell.graph_breaks}
     for name in ("step_seconds", "first_call_seconds", "recipe_seconds", "ratio_to_fastest"):
         for end, suffix in {"median": "", "low": "_low", "high": "_high"}.items():
             row[name + suffix] = getattr(getattr(cell, name), end, None)

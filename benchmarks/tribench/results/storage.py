@@ -2,28 +2,27 @@
 
 import json
 import math
-import os
-from dataclasses import MISSING, asdict, fields, is_dataclass
+from dataclasses import MISSING, Field, fields, is_dataclass
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, get_args, get_origin
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from tribench.errors import InputError
-from tribench.results.records import FORMAT, VERDICTS, Results
+from tribench.outputs import write_whole
+from tribench.results.records import FORMAT, UNSAVED, Results
 
 
 def to_json(results: Results) -> str:
-    return json.dumps(_finite(asdict(results)), indent=1, allow_nan=False) + "\n"
+    document = _plain(results)
+    for workload in results.private_workloads:
+        document["samples"][workload] |= {"x": [], "y": [], "trend": []}
+        for cell in (cell for cell in document["cells"] if cell["workload"] == workload):
+            cell["before"] = cell["after"] = []
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
 
 def save(results: Results, path: Path) -> None:
-    """A reader, or a crash, finds either the old file or the new one, whole."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("w", encoding="utf-8") as file:
-        file.write(to_json(results))
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    write_whole(path, to_json(results).encode())
 
 
 def load(path: str | Path) -> Results:
@@ -46,20 +45,30 @@ def load(path: str | Path) -> Results:
     return results
 
 
-def _finite(value: Any) -> Any:
+def _saved_fields(kind: Any) -> list[Field[Any]]:
+    return [each for each in fields(kind) if each.metadata != UNSAVED]
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {each.name: _plain(getattr(value, each.name)) for each in _saved_fields(value)}
     if isinstance(value, dict):
-        return {key: _finite(each) for key, each in value.items()}
+        return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list):
-        return list(map(_finite, value))
+        return list(map(_plain, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _typed(kind: Any, value: Any, where: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
-    if kind is Any or (value is None and NoneType in arguments and origin is UnionType):
+    if kind is Any:
         return value
-    if origin is UnionType:
-        return _typed(arguments[0], value, where)
+    if origin in (UnionType, Union):  # something, or None
+        return None if value is None else _typed(arguments[0], value, where)
+    if origin is Literal:
+        if value not in arguments:
+            raise ValueError(f"{where.lstrip('.')} is not one of {', '.join(arguments)}")
+        return value
     expected: Any = (
         dict if is_dataclass(kind) else (int, float) if kind is float else origin or kind
     )
@@ -71,7 +80,7 @@ def _typed(kind: Any, value: Any, where: str) -> Any:
         return {key: _typed(arguments[1], each, f"{where}.{key}") for key, each in value.items()}
     if isinstance(kind, type) and is_dataclass(kind):
         given = {}
-        for each in fields(kind):
+        for each in _saved_fields(kind):
             if each.name in value:
                 given[each.name] = _typed(each.type, value[each.name], f"{where}.{each.name}")
             elif each.default is MISSING and each.default_factory is MISSING:
@@ -85,9 +94,15 @@ def _require_sense(results: Results) -> None:
         times = [
             [*(r.samples or [0]), r.control_seconds, r.first_call_seconds] for r in cell.rounds
         ]
-        if cell.verdict not in VERDICTS or cell.machine not in results.environment.machines:
-            raise ValueError(f"{cell.name} has an unknown verdict or machine")
+        if cell.machine not in results.environment.machines:
+            raise ValueError(f"{cell.name} has an unknown machine")
         if not all(0 < seconds < math.inf for each in times for seconds in each):
             raise ValueError(f"{cell.name} has a time that is missing or not above zero")
         if cell.verdict != "agrees" and (cell.rounds or cell.step_seconds):
             raise ValueError(f"{cell.name} has a time, although it does not agree")
+        if len({bool(cell.rounds), bool(cell.step_seconds), bool(cell.first_call_seconds)}) > 1:
+            raise ValueError(f"{cell.name} has only some of its times")
+        if cell.rounds and not any(each.cold for each in cell.rounds):
+            raise ValueError(f"{cell.name} has no first round")
+        if (cell.losses or cell.after) and cell.workload not in results.samples:
+            raise ValueError(f"samples.{cell.workload} is missing")

@@ -7,8 +7,10 @@ from statistics import median
 from typing import TypeVar
 
 from tribench.results.records import PEER, CellResult, Results
+from tribench.terms import Standing
 from tribench.timing.statistics import Estimate, estimate, paired_ratio, single
 
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -26,14 +28,14 @@ def summarise(results: Results) -> None:
                 cell.recipe_seconds = cell.first_call_seconds.plus(later_steps)
 
     ours = [cell for cell in timed if cell.implementation != PEER]
-    for cells in contests(timed):
+    for cells in by_workload(timed):
         peers = [cell for cell in cells if cell.implementation == PEER]
         for cell in (cell for cell in cells if cell.implementation != PEER):
             cell.speedups = {peer.label: step_ratio(peer, cell) for peer in peers}
-    for rivals in grouped(ours, lambda cell: (cell.contest, cell.mode)).values():
+    for rivals in grouped(ours, lambda cell: (cell.workload_key, cell.mode)).values():
         for cell, ratio, standing in ranking(rivals):
             cell.ratio_to_fastest, cell.standing = ratio, standing
-    for modes in grouped(timed, lambda cell: (cell.contest, cell.label)).values():
+    for modes in grouped(timed, lambda cell: (cell.workload_key, cell.label)).values():
         for cell in modes[1:]:
             cell.break_even_steps = (
                 _break_even(cell, modes[0]) if modes[0].mode == "eager" else None
@@ -50,26 +52,28 @@ def step_ratio(above: CellResult, below: CellResult) -> Estimate:
     return paired_ratio(step_times(above)[:rounds], step_times(below)[:rounds])
 
 
-def ranking(rivals: list[CellResult]) -> list[tuple[CellResult, Estimate | None, str | None]]:
+def ranking(rivals: list[CellResult]) -> list[tuple[CellResult, Estimate | None, Standing | None]]:
     """Fastest first, each with its ratio to that one. A winner must clearly beat all the rest."""
     best, *rest = sorted(rivals, key=lambda cell: estimate(step_times(cell)).median)
     ratios = [step_ratio(cell, best) for cell in rest]
     if not rest or any(ratio.low is None for ratio in ratios):
         return [(best, None, None), *((c, r, None) for c, r in zip(rest, ratios, strict=True))]
+    standings: list[Standing]
     standings = ["slower" if ratio.is_clearly_above_one() else "tie" for ratio in ratios]
+    first: tuple[CellResult, None, Standing]
     first = (best, None, "tie" if "tie" in standings else "fastest")
     return [first, *zip(rest, ratios, standings, strict=True)]
 
 
 def best_modes(cells: list[CellResult]) -> list[CellResult]:
-    """Each entrant of one contest in its fastest mode, the peers left out."""
+    """Each implementation of one workload in its fastest mode, the peers left out."""
     timed = (cell for cell in cells if cell.rounds and cell.implementation != PEER)
     return [ranking(own)[0][0] for own in grouped(timed, lambda cell: cell.label).values()]
 
 
 def gpu_gains(cells: list[CellResult]) -> list[tuple[CellResult, Estimate]]:
-    """Each entrant's best mode on the GPU, and how many times faster than its best on the CPU."""
-    best = [cell for each in contests(cells) for cell in best_modes(each)]
+    """Each implementation's best mode on the GPU, and how many times faster than on the CPU."""
+    best = [cell for each in by_workload(cells) for cell in best_modes(each)]
     pairs = grouped(best, lambda c: (c.workload, c.dtype, c.machine, c.label)).values()
     ordered = (sorted(pair, key=lambda c: c.device) for pair in pairs if len(pair) == 2)
     return [(gpu, step_ratio(cpu, gpu)) for cpu, gpu in ordered]
@@ -81,17 +85,15 @@ def flops(cell: CellResult) -> float:
     return cell.step_flops / cell.step_seconds.median
 
 
-def grouped(
-    cells: Iterable[CellResult], key: Callable[[CellResult], Key]
-) -> dict[Key, list[CellResult]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
-    for cell in cells:
-        groups[key(cell)].append(cell)
+    for item in items:
+        groups[key(item)].append(item)
     return dict(groups)
 
 
-def contests(cells: Iterable[CellResult]) -> list[list[CellResult]]:
-    return list(grouped(cells, lambda cell: cell.contest).values())
+def by_workload(cells: Iterable[CellResult]) -> list[list[CellResult]]:
+    return list(grouped(cells, lambda cell: cell.workload_key).values())
 
 
 def _break_even(cell: CellResult, eager: CellResult) -> int | None:

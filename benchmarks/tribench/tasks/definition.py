@@ -4,9 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from tribench.interface import Array, Settings, Weights, Workload
 from tribench.tasks.settings import Setting
+from tribench.terms import Hints, Kind
 from tribench_datasets import Table
+
+Metric = Callable[[Array, Array], float]  # of predictions and targets, in the data's units
+
+
+def rmse(predictions: Array, targets: Array) -> float:
+    return float(np.sqrt(np.mean((predictions - targets) ** 2)))
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,7 @@ class Problem:
     coefficients: Callable[[Weights], dict[str, float]] | None = None
     baselines: dict[str, float] = field(default_factory=dict)  # RMSE of naive predictions
     trend: Array | None = None  # of a series, for every row of the table
+    certified: Array | None = None  # published coefficients
 
 
 @dataclass(frozen=True)
@@ -69,11 +79,11 @@ class Task:
     large: Preset
     build: Callable[[Table, Settings, str], Problem]  # from data, settings and dtype
     cost: Callable[[int, int, Settings], Cost]  # from rows, features and settings
+    kind: Kind = "trained"
     dtype: str = "float32"
     needs_series: bool = False
+    is_convex: bool = False  # so that training cannot amplify rounding
     adapt: Callable[[Table], Settings] = lambda table: {}  # defaults that suit a user's data
-    exercise_settings: tuple[str, ...] = ()  # those under which the blanks are what runs
-
-    @property
-    def closed_form(self) -> bool:
-        return "epochs" not in self.settings
+    metrics: Mapping[str, Metric] = field(default_factory=lambda: {"rmse": rmse})
+    hints: Callable[[Settings], Hints] = lambda settings: {}  # the mistakes that this task invites
+    exercises: tuple[Preset, ...] = ()  # short recipes that reach every blank, unlike the presets

@@ -38,7 +38,8 @@ def build(table: Table, settings: Settings, dtype: str) -> Problem:
     require_independent(exact, names)
     workload, rows = Workload(TASK.name, settings, x, y), np.arange(len(x))
     baselines = mean_baseline(table.y, len(x))
-    return Problem(workload, table, x, table.y, rows, np.positive, encode, coefficients, baselines)
+    reading = (table.y, rows, np.positive, encode, coefficients)
+    return Problem(workload, table, x, *reading, baselines, certified=table.certified)
 
 
 def require_independent(x: Array, names: list[str]) -> None:
@@ -84,8 +85,8 @@ TASK = Task(
         "Each framework's lstsq is another algorithm: pivoted QR in PyTorch, Cholesky "
         "in TensorFlow, the SVD in JAX. So the default, auto, is one algorithm written "
         "three times.",
-        "A compiled graph cannot branch with Python's if: auto chooses its route with "
-        "torch.cond, tf.cond or lax.cond.",
+        "A compiled graph cannot branch with Python's if. TensorFlow and JAX choose auto's "
+        "route with cond; torch.compile goes back to Python for it, which is a graph break.",
     ),
     blanks={
         "normal": "return (XᵀX)⁻¹ Xᵀy, for x of shape (rows, columns) and y of shape (rows, 1)",
@@ -102,5 +103,17 @@ TASK = Task(
     build=build,
     cost=cost,
     dtype="float64",
-    exercise_settings=("method=normal,qr",),
+    kind="solved",
+    hints=lambda settings: {
+        "solution": (
+            "a missing transpose, or a product in the wrong order",
+            "the normal equations, which square the condition number",
+            "a cut-off (rcond) that discards real directions, or a ridge term",
+        )
+    },
+    exercises=tuple(
+        Preset("plane", {"method": method, **shape})
+        for method in ("normal", "qr")
+        for shape in ({"rows": 17, "features": 4}, {"rows": 9, "features": 6, "intercept": False})
+    ),
 )

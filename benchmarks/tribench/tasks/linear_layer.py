@@ -5,7 +5,14 @@ import math
 from tribench.errors import InputError
 from tribench.interface import Settings, Weights
 from tribench.tasks.definition import Cost, Preset, Problem, Scale, Task
-from tribench.tasks.recipe import dense_cost, descent_for, table_problem, weight_generator
+from tribench.tasks.recipe import (
+    FULL_BATCHES,
+    MINI_BATCHES,
+    dense_cost,
+    descent_for,
+    table_problem,
+    weight_generator,
+)
 from tribench.tasks.settings import TRAINING, Setting, whole
 from tribench_datasets import Table
 
@@ -53,4 +60,10 @@ TASK = Task(
     build=build,
     cost=cost,
     adapt=lambda table: descent_for(table, "uncentred"),
+    is_convex=True,
+    hints=lambda settings: {"forward pass": ("an elementwise product (*) for a matrix one (@)",)},
+    exercises=(
+        Preset("plane", MINI_BATCHES | {"units": 3}),
+        Preset("plane", FULL_BATCHES | {"units": 2}),
+    ),
 )

@@ -4,7 +4,15 @@ import numpy as np
 
 from tribench.interface import Settings, Weights
 from tribench.tasks.definition import Cost, Preset, Problem, Scale, Task
-from tribench.tasks.recipe import dense_cost, descent_for, table_problem, weight_generator, xavier
+from tribench.tasks.recipe import (
+    FULL_BATCHES,
+    MINI_BATCHES,
+    dense_cost,
+    descent_for,
+    table_problem,
+    weight_generator,
+    xavier,
+)
 from tribench.tasks.settings import TRAINING
 from tribench_datasets import Table
 
@@ -46,4 +54,7 @@ TASK = Task(
     build=build,
     cost=cost,
     adapt=lambda table: descent_for(table, "standard"),
+    is_convex=True,
+    hints=lambda settings: {"forward pass": ("an activation, or a missing bias",)},
+    exercises=(Preset("plane", MINI_BATCHES), Preset("plane", FULL_BATCHES)),
 )

@@ -9,11 +9,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tribench.errors import InputError
 from tribench.interface import Array, Settings, Weights
 from tribench.tasks.definition import Cost, Preset, Problem, Task
-from tribench.tasks.recipe import training_workload, weight_generator
+from tribench.tasks.recipe import ADAM_HINTS, training_workload, weight_generator
 from tribench.tasks.settings import TRAINING, switch, whole
+from tribench.terms import Hints
 from tribench_datasets import Table
 
 TRAINING_SHARE = 0.67
+SHORT = {"rows": 50, "hidden": 5, "batch_size": 7, "epochs": 1}  # five steps, for exercises
+HINTS: Hints = {
+    "forward pass": (
+        "gates in another order than input, forget, cell, output",
+        "the recurrence run across the batch (PyTorch needs batch_first=True)",
+        "another time step's output than the last, or a missing ReLU between dense layers",
+    ),
+    "update": ADAM_HINTS,
+    "extra": ("PyTorch's second LSTM bias left trainable: zero bias_hh and freeze it",),
+}
 
 
 def build(table: Table, settings: Settings, dtype: str) -> Problem:
@@ -118,8 +129,9 @@ TASK = Task(
         "PyTorch has two biases in a layer, and takes time as the first axis by "
         "default. One bias is frozen at zero.",
         "PyTorch and Flax return every time step; Keras returns the last unless asked for all.",
-        "torch.compile refuses nn.LSTM, so the compiled modes run a written-out cell "
-        "over the same parameters, or PyTorch's own kernel for long windows.",
+        "torch.compile leaves nn.LSTM out, and compiles the rest of the step around it.",
+        "Outside jit, Flax's nnx.RNN compiles at every call, so the JAX file writes the "
+        "time loop out for eager mode.",
     ),
     blanks={
         "forward": "run x, (batch, time, features), through the LSTM; then its last output through"
@@ -153,4 +165,9 @@ TASK = Task(
     cost=cost,
     needs_series=True,
     adapt=adapt,
+    hints=lambda settings: HINTS,
+    exercises=(
+        Preset("waves", SHORT | {"window": 4, "layers": 2, "head": 3, "learning_rate": 0.004}),
+        Preset("waves", SHORT | {"window": 2, "hidden": 6, "learning_rate": 0.02}),
+    ),
 )

@@ -6,8 +6,18 @@ import numpy as np
 
 from tribench.interface import Settings
 from tribench.tasks.definition import Cost, Preset, Problem, Task
-from tribench.tasks.recipe import dense_cost, table_problem, training_rows, weight_generator, xavier
+from tribench.tasks.recipe import (
+    ADAM_HINTS,
+    FULL_BATCHES,
+    MINI_BATCHES,
+    dense_cost,
+    table_problem,
+    training_rows,
+    weight_generator,
+    xavier,
+)
 from tribench.tasks.settings import TRAINING, Setting, choice
+from tribench.terms import Hints
 from tribench_datasets import Table, phone_demand_weights
 
 
@@ -31,6 +41,14 @@ def adapt(table: Table) -> Settings:
         return {"test_share": 0.2}
     epochs = max(round(20_000 * 512 / len(table.y)), 1)
     return {"test_share": 0.2, "batch_size": 512, "epochs": epochs}
+
+
+def hints(settings: Settings) -> Hints:
+    of_sgd = ("another momentum, dampening, or Nesterov's momentum for the plain one",)
+    return {
+        "forward pass": ("another activation, one too few or too many, or a missing bias",),
+        "update": ADAM_HINTS if settings["optimizer"] == "adam" else of_sgd,
+    }
 
 
 TASK = Task(
@@ -83,4 +101,12 @@ TASK = Task(
     build=build,
     cost=cost,
     adapt=adapt,
+    hints=hints,
+    exercises=(
+        Preset(
+            "hills", MINI_BATCHES | {"hidden": [7, 3, 6], "activation": "tanh", "momentum": 0.5}
+        ),
+        Preset("hills", MINI_BATCHES | {"hidden": [7], "activation": "relu", "optimizer": "adam"}),
+        Preset("hills", FULL_BATCHES | {"hidden": [4], "momentum": 0.0}),
+    ),
 )

@@ -8,8 +8,15 @@ from itertools import pairwise
 import numpy as np
 
 from tribench.interface import Array, Settings, Weights, Workload
-from tribench.tasks.definition import Cost, Problem, Scale
+from tribench.tasks.definition import Cost, Problem, Scale, rmse
 from tribench_datasets import Table
+
+ADAM_HINTS = (
+    "another Adam: the recipe's has betas 0.9 and 0.999, epsilon 1e-8, and no AMSGrad or decay",
+)
+# The exercises' recipes: seven mini-batches, and five full ones.
+MINI_BATCHES = {"rows": 23, "features": 5, "batch_size": 7, "epochs": 2, "learning_rate": 0.03}
+FULL_BATCHES = {"rows": 11, "features": 2, "epochs": 5, "learning_rate": 0.004}
 
 
 def batch_rows(rows: int, settings: Settings) -> int:
@@ -95,7 +102,7 @@ def training_rows(rows: int, settings: Settings) -> int:
 def mean_baseline(y: Array, split: int) -> dict[str, float]:
     """On the test rows, where there are any."""
     judged = y[split:] if split < len(y) else y
-    return {"the mean": float(np.sqrt(np.mean((judged - y[:split].mean(axis=0)) ** 2)))}
+    return {"the mean": rmse(y[:split].mean(axis=0), judged)}
 
 
 def descent_for(table: Table, scaling: str) -> Settings:

@@ -1,1 +1,1 @@
-"""Frameworks run only here, in disposable processes. `serve` and `bench` are their side."""
+"""Frameworks run only in worker processes. `pool` and `process` are the harness's side."""

@@ -1,16 +1,43 @@
-"""What a worker answers."""
+"""What the harness and a worker say to each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from tribench.interface import Array, Weights
+from tribench.terms import Verdict
+
+LIFELINE = "TRIBENCH_LIFELINE"  # the variable that holds a pipe's descriptor; see serve.py
 
 
 class CellFailure(Exception):
-    """Ends one cell. Its arguments are the verdict, the reason and any traceback."""
+    """Ends one cell. An exception's own text may hold folders and names, so it is kept apart."""
 
-    def __init__(self, verdict: str, reason: str, details: str = "") -> None:
-        super().__init__(verdict, reason, details)
-        self.verdict, self.reason, self.details = verdict, reason, details
+    def __init__(
+        self, verdict: Verdict, reason: str, details: str = "", full_error: str = ""
+    ) -> None:
+        super().__init__(verdict, reason, details, full_error)
+        self.verdict, self.reason = verdict, reason
+        self.details, self.full_error = details, full_error
+
+
+@dataclass
+class Request:
+    cell: int | None  # the number of a hosted cell, or None for the host itself
+    method: str
+    arguments: tuple[Any, ...]
+
+
+@dataclass
+class Reply:
+    result: Any  # or a CellFailure
+    printed: str  # by a user's file
+
+
+@dataclass(frozen=True)
+class UserFile:
+    path: str
+    source: str
+    neighbours: tuple[str, ...]  # the names of the modules beside it that it imports
 
 
 @dataclass
@@ -22,21 +49,28 @@ class Started:
 
 
 @dataclass
-class Diagnosis:
-    """The uncompiled model, on one step's batch, before that step's update."""
+class Description:
+    """Of a cell that has taken its first steps."""
 
-    predictions: Array
-    loss: Array
-    gradients: Weights
+    kernel: str
+    graph_breaks: int
+    build_seconds: float
+    first_call_seconds: float
+    steps_per_call: int  # a sample takes a multiple of this
 
 
 @dataclass
-class Trace:
-    """What a runner did in its first steps."""
+class Progress:
+    """What one call of a cell's loop gave."""
 
-    weights: list[Weights]  # at the start, then after each step; for a closed form, each solution
-    losses: list[Array] = field(default_factory=list)
-    diagnoses: list[Diagnosis] = field(default_factory=list)  # of the first step, or of every one
-    # The same steps again in a single call, as they are when timed.
-    losses_at_once: Array | None = None
-    weights_at_once: Weights = field(default_factory=dict)
+    losses: Array  # empty where nothing trains
+    weights: Weights  # after it
+
+
+@dataclass
+class Diagnosis:
+    """The uncompiled model, at given weights, on one step's batch."""
+
+    predictions: Array
+    loss: Array
+    gradients: Weights | None  # None where the model cannot be differentiated

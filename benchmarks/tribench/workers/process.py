@@ -8,16 +8,30 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
-from typing import IO, Any
+from typing import IO, Any, TypeVar, cast
 
 import psutil
 
 from tribench.frameworks import package_folder
-from tribench.workers.messages import CellFailure
+from tribench.workers.host import Host
+from tribench.workers.hosted import Hosted
+from tribench.workers.messages import LIFELINE, CellFailure, Reply, Request
 
+H = TypeVar("H", bound=Hosted[Any])
 _ENDED = object()
+
+
+class _Remote:
+    """Stands for an object in a worker, whose methods it calls there."""
+
+    def __init__(self, worker: "Worker", cell: int | None) -> None:
+        self._worker, self._cell = worker, cell
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return lambda *arguments: self._worker.request(Request(self._cell, method, arguments))
 
 
 class Worker:
@@ -27,34 +41,50 @@ class Worker:
         roots = [str(package_folder(name).parent) for name in ("tribench", "tribench_numpy")]
         # This one would overrule every framework's TF32 switch, and the label with it.
         inherited = {k: v for k, v in os.environ.items() if k != "NVIDIA_TF32_OVERRIDE"}
+        lifeline, self.lifeline = os.pipe()  # never written to; it closes when the harness ends
+        passed = [lifeline] if sys.platform == "linux" else []
+        variables = variables | {LIFELINE: str(lifeline)}
         self.process = subprocess.Popen(
             [python, "-P", "-u", str(Path(__file__).with_name("boot.py")), *roots],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
             env=inherited | variables,
+            pass_fds=passed,
             start_new_session=True,  # Ctrl-C reaches the harness alone, which then ends the group
         )
+        os.close(lifeline)
         self.timeout, self.alive = timeout, True
         self.watch_memory, self.peak_bytes = False, 0
+        self.on_print: Callable[[str], None] | None = None
         self.stats = psutil.Process(self.process.pid)
         self.answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def call(self, method: str, *arguments: Any) -> Any:
-        """Run a method of the worker's `Bench`, and wait for it: one worker computes at a time."""
+    @property
+    def host(self) -> Host:
+        return cast(Host, _Remote(self, None))
+
+    def cell(self, number: int, kind: type[H]) -> H:
+        """The cell that `host.build` or `host.build_peer` gave this number."""
+        return cast(H, _Remote(self, number))
+
+    def request(self, request: Request) -> Any:
+        """Waits for the reply: one worker computes at a time."""
         assert self.process.stdin
         with contextlib.suppress(OSError):  # a dead worker is explained below
-            pickle.dump((method, arguments), self.process.stdin, protocol=5)
+            pickle.dump(request, self.process.stdin, protocol=5)
             self.process.stdin.flush()
-        answer = self._wait()
-        if isinstance(answer, CellFailure):
-            raise answer
-        return answer
+        reply = self._wait()
+        if reply.printed and self.on_print:
+            self.on_print(reply.printed)
+        if isinstance(reply.result, CellFailure):
+            raise reply.result
+        return reply.result
 
     def cpu_seconds(self) -> float:
         with contextlib.suppress(psutil.Error):
-            return sum(self.stats.cpu_times()[:2])
+            return sum(sum(each.cpu_times()[:2]) for each in self._pythons())
         return 0.0
 
     def close(self) -> None:
@@ -71,11 +101,12 @@ class Worker:
             with contextlib.suppress(psutil.Error):
                 member.kill()
         self.process.wait()
+        os.close(self.lifeline)
         with contextlib.suppress(OSError):
             assert self.process.stdin
             self.process.stdin.close()
 
-    def _wait(self) -> Any:
+    def _wait(self) -> Reply:
         deadline = monotonic() + self.timeout
         while monotonic() < deadline:
             try:
@@ -107,9 +138,12 @@ class Worker:
     def _note_memory(self) -> None:
         if self.watch_memory:
             with contextlib.suppress(psutil.Error):
-                # On Windows a virtual environment's python.exe only launches the real one.
-                own = [self.stats, *(self.stats.children() if sys.platform == "win32" else [])]
-                self.peak_bytes = max(self.peak_bytes, *(p.memory_info().rss for p in own))
+                sizes = (each.memory_info().rss for each in self._pythons())
+                self.peak_bytes = max(self.peak_bytes, *sizes)
+
+    def _pythons(self) -> list[psutil.Process]:
+        """On Windows a virtual environment's python.exe only launches the real one."""
+        return [self.stats, *(self.stats.children() if sys.platform == "win32" else [])]
 
     def _listen(self) -> None:
         assert self.process.stdout

@@ -6,16 +6,21 @@ import torch
 from torch import Tensor
 from torch._inductor.inductor_prims import force_stride_order
 
-from tribench.shapes import NARROW
-from tribench_torch import runtime
+from tribench_shared.tuned.shapes import NARROW
 
 LARGE = 2**22  # multiplications, from which oneDNN repays the cost of calling it
+
+
+def fastest_product(a: Tensor, b: Tensor) -> Tensor:
+    if a.is_cpu and a.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+        return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")  # oneDNN's
+    return a @ b
 
 
 @torch.library.custom_op("tribench::onednn_product", mutates_args=())
 def onednn_product(a: Tensor, b: Tensor) -> Tensor:
     """PyTorch's own oneDNN kernel, which Inductor would take only for constant weights."""
-    return runtime.product(a, b)
+    return fastest_product(a, b)
 
 
 @onednn_product.register_fake
@@ -40,15 +45,15 @@ def product_and_sum(bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: 
     return result if result is NotImplemented else alpha * result + beta * bias
 
 
-def power(base: float, exponent: Tensor) -> Tensor:
+def power(base: float, exponent: Tensor) -> Any:
     """Stored once; Inductor would work Adam's bias correction out again for every weight."""
+    if not exponent.is_floating_point():
+        return NotImplemented
     result = torch.full_like(exponent, base).pow(exponent)
     return force_stride_order(result, result.stride())
 
 
 aten = torch.ops.aten
-REPLACEMENTS: dict[Any, Any] = {
-    aten.mm.default: product,
-    aten.addmm.default: product_and_sum,
-    aten.pow.Scalar: power,
-}
+# Each gives NotImplemented where PyTorch's own operation is better.
+PRODUCTS: dict[Any, Any] = {aten.mm.default: product, aten.addmm.default: product_and_sum}
+REPLACEMENTS = PRODUCTS | {aten.pow.Scalar: power}

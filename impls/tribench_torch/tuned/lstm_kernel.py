@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from tribench.shapes import is_short
+from tribench_shared.tuned.shapes import is_short
 
 Tensors = list[Tensor]
 
@@ -23,20 +23,18 @@ def marked_zeros(*arguments: Any, **options: Any) -> Tensor:
     return zeros
 
 
+def implements(*arguments: Any) -> bool:
+    """Whether a call of `torch.lstm` uses only the options that `lstm` has."""
+    if not isinstance(arguments[1], tuple | list):  # a packed sequence
+        return False
+    _, _, parameters, has_biases, layers, dropout, _, bidirectional, _ = arguments
+    has_projections = len(parameters) != 4 * layers
+    return has_biases and not (dropout or bidirectional or has_projections)
+
+
 def lstm(
-    x: Tensor,
-    first_state: tuple[Tensor, Tensor],
-    parameters: list[Tensor],
-    has_biases: bool,
-    layers: int,
-    dropout: float,
-    training: bool,
-    bidirectional: bool,
-    batch_first: bool,
+    x: Tensor, first_state: tuple[Tensor, Tensor], parameters: Tensors, batch_first: bool
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Stands in for `torch.lstm`, which nn.LSTM calls."""
-    if dropout or bidirectional or not has_biases or len(parameters) != 4 * layers:
-        raise NotImplementedError("only a plain nn.LSTM with biases can be compiled")
     sequence = x.transpose(0, 1) if batch_first else x
     if is_short(len(sequence)):
         sequence, h, c = unrolled(sequence, *first_state, parameters)

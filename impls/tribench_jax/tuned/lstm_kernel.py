@@ -1,4 +1,4 @@
-"""Two ways to run an nnx.RNN of LSTM cells, other than its own."""
+"""The LSTM written out, over the parameters of an nnx.OptimizedLSTMCell."""
 
 from typing import Any
 
@@ -7,32 +7,13 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from tribench.shapes import is_short
+from tribench_shared.tuned.shapes import is_short
 
 
-class SteppedRNN(nnx.RNN):
-    """The stock cell in a Python loop. Outside jit, nnx.RNN compiles a scan at every call."""
-
-    def __call__(self, inputs: Array, **options: Any) -> Array:
-        if options:
-            return super().__call__(inputs, **options)
-        cell: Any = self.cell
-        zeros = jnp.zeros((len(inputs), cell.hidden_features), cell.param_dtype)
-        carry, outputs = (zeros, zeros), []
-        for x in jnp.unstack(inputs, axis=1):
-            carry, output = cell(carry, x)
-            outputs.append(output)
-        return jnp.stack(outputs, axis=1)
-
-
-class WrittenOutRNN(nnx.RNN):
-    def __call__(self, inputs: Array, **options: Any) -> Array:
-        if options:
-            return super().__call__(inputs, **options)
-        cell: Any = self.cell
-        parts = (cell.dense_i.kernel, cell.dense_h.bias, cell.dense_h.kernel)
-        run = unrolled if is_short(inputs.shape[1]) else scanned
-        return run(inputs.swapaxes(0, 1), *(part[...] for part in parts)).swapaxes(0, 1)
+def lstm(cell: Any, inputs: Array) -> Array:
+    parts = (cell.dense_i.kernel, cell.dense_h.bias, cell.dense_h.kernel)
+    run = unrolled if is_short(inputs.shape[1]) else scanned
+    return run(inputs.swapaxes(0, 1), *(part[...] for part in parts)).swapaxes(0, 1)
 
 
 def gates(z: Array, c: Array) -> tuple[Array, Array]:
@@ -46,13 +27,13 @@ def scanned(xs: Array, kernel: Array, bias: Array, recurrent: Array) -> Array:
     weights = jnp.vstack([kernel, bias, recurrent])
     ones = jnp.ones((xs.shape[1], 1), xs.dtype)
 
-    def step(state: tuple[Array, Array], x: Array) -> tuple[tuple[Array, Array], Array]:
+    def time_step(state: tuple[Array, Array], x: Array) -> tuple[tuple[Array, Array], Array]:
         z = jnp.hstack([x, ones, state[0]]) @ weights
         h, c = jax.checkpoint(gates, prevent_cse=False)(z, state[1])
         return (h, c), h
 
     zeros = jnp.zeros((xs.shape[1], len(recurrent)), xs.dtype)
-    return jax.lax.scan(step, (zeros, zeros), xs)[1]
+    return jax.lax.scan(time_step, (zeros, zeros), xs)[1]
 
 
 def unrolled(xs: Array, kernel: Array, bias: Array, recurrent: Array) -> Array:

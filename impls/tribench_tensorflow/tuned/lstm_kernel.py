@@ -7,12 +7,10 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-from tribench.shapes import is_short
+from tribench_shared.tuned.shapes import is_short
 
 
-def lstm(layer: keras.layers.LSTM, inputs: Tensor, **options: Any) -> Tensor:
-    if options.get("initial_state") is not None or options.get("mask") is not None:
-        return type(layer).call(layer, inputs, **options)
+def lstm(layer: keras.layers.LSTM, inputs: Tensor) -> Tensor:
     parts = (layer.cell.kernel, layer.cell.bias, layer.cell.recurrent_kernel)
     run = unrolled if is_short(inputs.shape[1]) else scanned
     hs = run(tf.transpose(inputs, [1, 0, 2]), *map(tf.convert_to_tensor, parts))
@@ -36,15 +34,15 @@ def _scan(xs: Tensor, weights: Tensor) -> tuple[Tensor, Callable[[Tensor], Any]]
     """Autodiff is applied to one time step: on the whole loop, it stores far more than it needs."""
     zeros = tf.zeros((xs.shape[1], weights.shape[1] // 4), xs.dtype)
 
-    def step(state: tuple[Tensor, ...], x: Tensor) -> tuple[Tensor, ...]:
+    def time_step(state: tuple[Tensor, ...], x: Tensor) -> tuple[Tensor, ...]:
         h, c, *_ = state
         z = tf.concat([x, h], axis=1) @ weights
         return *gates(z, c), z, h, c
 
-    hs, _, *saved = tf.scan(step, xs, (zeros, zeros, tf.tile(zeros, [1, 4]), zeros, zeros))
+    hs, _, *saved = tf.scan(time_step, xs, (zeros, zeros, tf.tile(zeros, [1, 4]), zeros, zeros))
 
     def backward(d_hs: Tensor) -> tuple[Tensor, Tensor]:
-        def step_back(t: Tensor, d_h: Tensor, d_c: Tensor, d_weights: Tensor, d_xs: Any) -> Any:
+        def back(t: Tensor, d_h: Tensor, d_c: Tensor, d_weights: Tensor, d_xs: Any) -> Any:
             x, z, h, c, from_above = (tf.gather(each, t) for each in (xs, *saved, d_hs))
             d_z, d_c = _pull_back(gates, (z, c), (d_h + from_above, d_c))
             d_x, d_h, d_step = _pull_back(
@@ -52,10 +50,10 @@ def _scan(xs: Tensor, weights: Tensor) -> tuple[Tensor, Callable[[Tensor], Any]]
             )
             return t - 1, d_h, d_c, d_weights + d_step, d_xs.write(t, d_x)
 
-        steps = xs.shape[0]
-        d_xs = tf.TensorArray(xs.dtype, steps, element_shape=xs.shape[1:])
-        start = (steps - 1, zeros, zeros, tf.zeros_like(weights), d_xs)
-        *_, d_weights, d_xs = tf.while_loop(lambda t, *_: t >= 0, step_back, start)
+        window = xs.shape[0]
+        d_xs = tf.TensorArray(xs.dtype, window, element_shape=xs.shape[1:])
+        start = (window - 1, zeros, zeros, tf.zeros_like(weights), d_xs)
+        *_, d_weights, d_xs = tf.while_loop(lambda t, *_: t >= 0, back, start)
         return d_xs.stack(), d_weights
 
     return hs, backward

@@ -1,15 +1,19 @@
-"""Keeps the results of a run in progress, on disk after every change."""
+"""Keeps the results of a run in progress, and its file up to date."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from time import monotonic
 
 from tribench import __version__
 from tribench.agreement.findings import Finding
 from tribench.errors import InputError
-from tribench.frameworks import REFERENCE, frameworks, package_folder
-from tribench.interface import Workload
+from tribench.frameworks import REFERENCE, SHARED, frameworks, package_folder
+from tribench.interface import Process, Workload
 from tribench.options import Options
+from tribench.outputs import require_free, reserved
 from tribench.planning.cells import Cell
 from tribench.planning.specs import Spec
 from tribench.results import provenance, storage
@@ -19,11 +23,14 @@ from tribench.results.records import (
     Check,
     Environment,
     Lesson,
+    Reach,
     Results,
     Software,
 )
 from tribench.results.summary import summarise
 from tribench.workers.messages import Started
+
+SAVING_SHARE = 0.05  # of a run's time, at most
 
 
 def new_results(options: Options, plan_hash: str) -> Results:
@@ -33,29 +40,38 @@ def new_results(options: Options, plan_hash: str) -> Results:
     return Results(*head, environment, [], plan_hash, options.startup)
 
 
-def claim(options: Options) -> Path | None:
-    """The results file, once it is sure that it can be written and that nothing would be lost."""
+@contextmanager
+def results_file(options: Options, cells: list[Cell]) -> Iterator[Path | None]:
+    """The path of --out, kept from other runs, once it is sure that nothing would be lost."""
     if options.out is None:
-        return None
-    path = Path(options.out).expanduser().resolve()
-    if path.exists() and not path.is_file():
-        raise InputError(f"--out needs a file's name, and {options.out} is not a file")
-    if path.exists() and not (options.overwrite or options.resume):
-        more = ", or --resume to finish it" if options.command == "run" else ""
-        raise InputError(f"{options.out} exists; add --overwrite to replace it{more}")
+        yield None
+        return
+    path, inputs = Path(options.out).expanduser(), input_files(options, cells)
+    more = ", or --resume to finish it" if options.command == "run" else ""
+    require_free([path, log_beside(path.resolve())], inputs, overwrite=True)
+    new_folders = [folder for folder in path.resolve().parents if not folder.exists()]
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        log_beside(path).touch()
-    except OSError as error:
-        raise InputError(f"cannot write {options.out}: {error.strerror}") from None
-    return path
+        with reserved(path.resolve()):
+            replacing = options.overwrite or options.resume
+            require_free([path], (), replacing, f"add --overwrite to replace it{more}")
+            yield path.resolve()
+    finally:
+        with suppress(OSError):  # they stay if they hold anything
+            for folder in new_folders:
+                folder.rmdir()
+
+
+def input_files(options: Options, cells: list[Cell]) -> list[Path]:
+    users = {cell.implementation.user for cell in cells if cell.implementation.user}
+    code = [user.path for user in users] + [n.path for user in users for n in user.neighbours]
+    return code + ([Path(options.data).expanduser()] if isinstance(options.data, str) else [])
 
 
 def log_beside(path: Path) -> Path:
     return path.with_name(path.name + ".log")
 
 
-def earlier_results(path: Path, fresh: Results) -> Results:
+def earlier_results(path: Path, fresh: Results, options: Options) -> Results:
     """The run to resume, if this one is the same in all that could change a time."""
     earlier = storage.load(path)
     if earlier.plan_hash != fresh.plan_hash:
@@ -64,7 +80,7 @@ def earlier_results(path: Path, fresh: Results) -> Results:
         raise _refusal(path, "other code")
     if fresh.environment.machines and earlier.environment.machines != fresh.environment.machines:
         raise _refusal(path, "other hardware")
-    rounds = max(earlier.rounds, fresh.rounds) if "--repeats" in fresh.command else earlier.rounds
+    rounds = max(earlier.rounds, fresh.rounds) if options.repeats else earlier.rounds
     command = fresh.command if rounds > earlier.rounds else earlier.command
     return replace(earlier, rounds=rounds, command=command, complete=False)
 
@@ -73,18 +89,23 @@ def _refusal(path: Path | None, what: str) -> InputError:
     return InputError(f"cannot resume {path}: it was measured with {what}")
 
 
-class Ledger:
+class Recorder:
     def __init__(
-        self, options: Options, cells: list[Cell], workloads: dict[Spec, Workload]
+        self,
+        options: Options,
+        cells: list[Cell],
+        workloads: dict[Spec, Workload],
+        path: Path | None,
     ) -> None:
-        self.path, self.cells = claim(options), cells
+        self.path, self.cells, self.next_save = path, cells, 0.0
+        self.has_weights = {spec: bool(workload.weights) for spec, workload in workloads.items()}
         plan = [f"{cell.name} {cell.process}" for cell in cells]
         self.results = new_results(options, provenance.digest(*plan, str(options.startup)))
         machine = provenance.this_machine()
         self.machine = provenance.digest(repr(machine))[:8]
         self.results.environment.machines[self.machine] = machine
         if options.resume and self.path and self.path.exists():
-            self.results = earlier_results(self.path, self.results)
+            self.results = earlier_results(self.path, self.results, options)
 
         hashes = {spec: provenance.data_hash(workload) for spec, workload in workloads.items()}
         self.blank = {c: self._blank(c, hashes[c.spec], workloads[c.spec]) for c in cells}
@@ -105,51 +126,62 @@ class Ledger:
         if self.results.environment.software.setdefault(key.software, software) != software:
             raise _refusal(self.path, f"other versions, flags or GPU for {key.label}")
 
-    def note_verdict(self, cell: Cell, finding: Finding, kernel: str | None) -> CellResult:
+    def note_verdict(self, cell: Cell, finding: Finding, reach: list[Reach] | None) -> CellResult:
         """A cell that stops agreeing, in any round, loses the times that it had."""
-        record = self.records.get(cell)
-        if record is None or finding.verdict != "agrees":
-            record = self.records[cell] = replace(self.blank[cell], kernel=kernel)
-            folders = [cell.entrant.user.path.parent] if cell.entrant.user else []
-            reason, details = (
-                provenance.without_folders(text, *folders)
-                for text in (finding.reason or "", finding.details)
-            )
-            record.verdict, record.reason = finding.verdict, reason or None
-            where = (finding.place, finding.tensor, finding.step)
-            record.check = Check(finding.method, list(finding.errors_by_step), *where, details)
-            record.error = finding.error
+        earlier = self.records.get(cell)
+        if earlier and finding.verdict == "agrees":
+            return earlier
+        record = self.records[cell] = replace(self.blank[cell])
+        record.verdict, record.reason, record.error = finding.verdict, finding.reason, finding.error
+        where = (finding.place, finding.tensor, finding.step)
+        details = finding.explained(cell.spec.task.hints(cell.spec.settings))
+        record.check = Check(finding.method, list(finding.errors_by_step), *where, details)
+        record.check.reach = list(earlier.check.reach if earlier else reach or [])
+        record.check.initialisers_replaced = bool(
+            record.check.reach and self.has_weights[cell.spec]
+        )
+        record.kernel = earlier.kernel if earlier else None
         return record
 
-    def note_peak(self, cell: Cell, flops: float) -> None:
-        peaks, key = self.results.peak_flops, self.blank[cell].hardware
+    def note_peak(self, process: Process, flops: float) -> None:
+        peaks, key = self.results.peak_flops, f"{self.machine} {process.device} {process.dtype}"
         peaks[key] = max(peaks.get(key, 0.0), flops)
 
     def needs(self, cell: Cell, round_number: int) -> bool:
         record = self.records.get(cell)
         return record is None or (record.verdict == "agrees" and len(record.rounds) <= round_number)
 
-    def save(self, complete: bool = False) -> None:
+    def save(self) -> None:
+        """Saving takes longer as the file grows, so it is left out when it would take too much."""
+        if self.path and monotonic() >= self.next_save:
+            began = monotonic()
+            self.save_now()
+            self.next_save = began + (monotonic() - began) / SAVING_SHARE
+
+    def save_now(self, complete: bool = False) -> None:
         self.results.cells = [self.records[cell] for cell in self.cells if cell in self.records]
         self.results.complete = complete
         summarise(self.results)
-        if self.path:
+        if self.path and self.records:
             storage.save(self.results, self.path)
 
     def _blank(self, cell: Cell, data_hash: str, workload: Workload) -> CellResult:
-        spec, entrant, process = cell.spec, cell.entrant, cell.process
-        framework, sources = entrant.framework, self.results.sources
-        for folder in (framework.folder, frameworks()[REFERENCE].folder):
+        spec, implementation, process = cell.spec, cell.implementation, cell.process
+        framework, sources = implementation.framework, self.results.sources
+        for folder in (framework.folder, frameworks()[REFERENCE].folder, package_folder(SHARED)):
             if f"{folder.name}/__init__.py" not in sources:
                 sources |= provenance.sources_in(folder)
         source = f"{framework.folder.name}/{framework.task_file(spec.task.name).name}"
-        if entrant.peer:
-            source = f"tribench_peers/{entrant.peer.module}.py"
+        if implementation.peer:
+            source = f"tribench_peers/{implementation.peer.module}.py"
             sources |= provenance.sources_in(package_folder("tribench_peers"))
-        if entrant.user:
-            source = f"{entrant.user.name}.py"
-            sources[source] = entrant.user.source
-        worker = entrant.label if entrant.peer else entrant.environment
+        if implementation.user:
+            source = f"{implementation.user.name}.py"
+            sources[source] = implementation.user.source
+        worker = implementation.label if implementation.peer else implementation.environment
+        worker += " tuned" if process.tuned else ""
+        neighbours = implementation.user.neighbours if implementation.user else ()
+        folders = map(provenance.folder_hash, (framework.folder, package_folder(SHARED)))
         return CellResult(
             name=cell.name,
             workload=spec.name,
@@ -158,10 +190,11 @@ class Ledger:
             dataset=spec.dataset.name,
             settings=spec.settings,
             framework=framework.name,
-            implementation=entrant.implementation,
-            label=entrant.label,
+            implementation=implementation.name,
+            label=implementation.label,
+            environment_number=implementation.number or 1,
             mode=cell.mode,
-            taught=cell.mode == framework.taught_mode and not entrant.peer,
+            taught=cell.mode == framework.taught_mode and not implementation.peer,
             device=process.device,
             dtype=process.dtype,
             threads=process.threads,
@@ -169,7 +202,9 @@ class Ledger:
             machine=self.machine,
             software=f"{worker} {process.device} {process.dtype} {self.machine}",
             source=source,
-            code_hash=provenance.digest(provenance.folder_hash(framework.folder), sources[source]),
+            code_hash=provenance.digest(
+                *folders, sources[source], *(n.content for n in neighbours)
+            ),
             data_hash=data_hash,
             recipe_steps=workload.steps,
             step_flops=spec.cost.flops_per_row * workload.batch_size,

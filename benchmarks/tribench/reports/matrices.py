@@ -1,0 +1,55 @@
+"""One workload in a small table, with a row for each implementation and a column for each mode."""
+
+from collections.abc import Callable
+
+from tribench.reports import wording
+from tribench.reports.table import Entry, Table
+from tribench.results.records import CellResult, Results
+from tribench.results.summary import grouped
+from tribench.terms import MODES
+
+
+def agreement(cells: list[CellResult]) -> Table:
+    def entry(cell: CellResult) -> Entry:
+        digits = cell.check.certified_digits
+        beneath = "" if digits is None else f"{digits:.1f} NIST digits"
+        return Entry(f"agrees, {wording.checked_error(cell)}", beneath=beneath)
+
+    return _matrix(cells, entry, [wording.reach(cells), *wording.kernels(cells)])
+
+
+def step_times(results: Results, cells: list[CellResult]) -> Table:
+    def entry(cell: CellResult) -> Entry:
+        if not (cell.step_seconds and cell.first_call_seconds):
+            return Entry("not yet timed")
+        beneath = f"{wording.timed(cell.first_call_seconds)}, {wording.checked_error(cell)}"
+        step = wording.timed(cell.step_seconds) + " *" * cell.taught
+        return Entry(step, cell.standing == "fastest", beneath=beneath)
+
+    notes = [wording.verdict_on_speed(cells), wording.arithmetic(results, cells)]
+    notes += [*wording.kernels(cells), wording.graph_breaks(cells), wording.reach(cells)]
+    return _matrix(cells, entry, notes)
+
+
+def recipe_times(cells: list[CellResult]) -> Table:
+    def entry(cell: CellResult) -> Entry:
+        if not cell.recipe_seconds:
+            return Entry("not timed")
+        pays = f"pays after {cell.break_even_steps:,}" if cell.break_even_steps else ""
+        return Entry(wording.timed(cell.recipe_seconds), beneath=pays)
+
+    return _matrix(cells, entry, [])
+
+
+def _matrix(
+    cells: list[CellResult], entry: Callable[[CellResult], Entry], notes: list[str | None]
+) -> Table:
+    modes = [mode for mode in MODES if any(cell.mode == mode for cell in cells)]
+    rows = []
+    for label, own in grouped(cells, lambda cell: cell.label).items():
+        entries = {
+            c.mode: entry(c) if c.verdict == "agrees" else Entry(c.verdict, verdict=c.verdict)
+            for c in own
+        }
+        rows.append([Entry(label), *(entries.get(mode, Entry("")) for mode in modes)])
+    return Table(wording.heading(cells[0]), ["", *modes], rows, 1, list(filter(None, notes)))

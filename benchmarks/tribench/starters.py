@@ -1,0 +1,43 @@
+"""`tribench new`: writes the files that users edit, as working copies or as exercises."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+
+from tribench.errors import require_choice
+from tribench.frameworks import REFERENCE, frameworks
+from tribench.outputs import require_free, write_whole
+from tribench.tasks import tasks
+
+FUNCTIONS = {"forward": ("forward", "call", "__call__"), "update": ("train_step",)}
+
+
+def write_implementation(task: str, framework: str, path: Path, exercise: bool = False) -> None:
+    """A copy of the shipped file that says what it implements."""
+    require_choice("task", task, tasks())
+    choices = [name for name in frameworks() if not (exercise and name == REFERENCE)]
+    require_choice("framework", framework, choices)
+    source = frameworks()[framework].task_file(task).read_text("utf-8")
+    for answer, blank in blanks(task, source) if exercise else ():
+        source = source.replace(answer, blank)
+    head, _, body = source.partition("\n\n\n")
+    declaration = f'TASK = "{task}"\nFRAMEWORK = "{framework}"' + "\nEXERCISE = True" * exercise
+    require_free([path], otherwise="choose another name")
+    write_whole(path, f"{head}\n\n{declaration}\n\n\n{body}".encode())
+
+
+def blanks(task: str, source: str) -> Iterator[tuple[str, str]]:
+    """Each part of a shipped file that an exercise leaves open, and the line that replaces it."""
+    lines, prompts = source.splitlines(keepends=True), tasks()[task].blanks
+    functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
+    for number, (part, prompt) in enumerate(prompts.items(), 1):
+        function = next(node for node in functions if node.name in FUNCTIONS.get(part, (part,)))
+        first, last = function.body[0], function.body[-1]
+        start = first.lineno - 1
+        if part == "update":  # the statement before the return
+            last = function.body[-2]
+            start = last.lineno - 1
+        while lines[start - 1].lstrip().startswith("#"):
+            start -= 1
+        blank = f'raise NotImplementedError("Blank {number} of {len(prompts)}: {prompt}")'
+        yield "".join(lines[start : last.end_lineno]), f"{' ' * first.col_offset}{blank}\n"

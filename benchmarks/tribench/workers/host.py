@@ -1,0 +1,124 @@
+"""What a worker can be asked to do. The only place where a framework is imported."""
+
+import gc
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module, metadata
+from importlib.util import find_spec
+from operator import matmul
+from time import perf_counter
+from types import ModuleType
+from typing import Any, cast
+
+import numpy as np
+
+from tribench.interface import Peer, Process, Runtime, Tuned, Unavailable, Workload
+from tribench.terms import Kind, Mode
+from tribench.workers import user_file
+from tribench.workers.hosted import Hosted, HostedPeer, HostedSolver, HostedTrainer
+from tribench.workers.messages import Started, UserFile
+
+# For each kind of task: the module and class in a framework's package, and what hosts that.
+RUNNERS: dict[Kind, tuple[str, str, type[Hosted[Any]]]] = {
+    "solved": ("solving", "Solver", HostedSolver),
+    "trained": ("training", "Trainer", HostedTrainer),
+}
+
+
+class Host:
+    def __init__(self) -> None:
+        self.cells: list[Hosted[Any]] = []
+        self.user_path: str | None = None
+        self.tuned: Tuned | None = None
+        self.peak = 0.0
+
+    def start(self, framework: str, requires: tuple[str, ...], process: Process) -> Started:
+        if not all(map(find_spec, requires)):
+            raise Unavailable(f"{framework} is not installed: pip install {' '.join(requires)}")
+        self.package, self.process = f"tribench_{framework}", process
+        began = perf_counter()
+        self.runtime: Runtime = import_module(f"{self.package}.runtime")
+        import_module(f"{self.package}.training")
+        flags = self.runtime.start(process)
+        versions = {name: sys.modules[name].__version__ for name in requires if import_module(name)}
+        if process.tuned:
+            self.version = f"{framework} {versions.get(framework, '')}"
+            with self._skipping_if_tuned_code_breaks():
+                self.tuned = cast(Tuned, import_module(f"{self.package}.tuned"))
+                flags |= self.tuned.tune_process()
+        seconds = perf_counter() - began
+        gpu = self.runtime.gpu_name() if process.device == "gpu" else None
+        if process.device == "gpu" and gpu is None:
+            raise Unavailable(f"{framework} sees no GPU")
+        versions |= {"numpy": metadata.version("numpy"), "python": platform.python_version()}
+        return Started({name: str(v) for name, v in versions.items()}, flags, gpu, seconds)
+
+    def warm_compiler(self) -> None:
+        if self.tuned is None:
+            return self.runtime.warm_compiler()
+        with self._skipping_if_tuned_code_breaks():
+            return self.tuned.warm_compiler()
+
+    def build(self, kind: Kind, workload: Workload, mode: Mode, user: UserFile | None) -> int:
+        """Make a cell from the shipped file or the user's, and give its number."""
+        module, name, host = RUNNERS[kind]
+        make_runner = getattr(import_module(f"{self.package}.{module}"), name)
+        shipped = f"{self.package}.{workload.module}"
+        self.user_path = user.path if user else None
+
+        def load_file() -> ModuleType:
+            return user_file.load(user, shipped) if user else import_module(shipped)
+
+        def make(file: ModuleType) -> Any:
+            return make_runner(file, workload, mode)
+
+        return self._add(host(load_file, make, workload, self.runtime, self.process, mode))
+
+    def build_peer(self, workload: Workload, peer: Peer) -> int:
+        def load_file() -> ModuleType:
+            return import_module(f"tribench_peers.{peer.module}")
+
+        def make(file: ModuleType) -> Any:
+            return file.Runner(peer.framework, workload)
+
+        return self._add(HostedPeer(load_file, make, workload, self.runtime, self.process, "eager"))
+
+    def peak_flops(self) -> float:
+        """In the fastest of several products of square matrices."""
+        if not self.peak:
+            side = 1024 if self.process.device == "cpu" else 4096
+            matrix = np.random.default_rng(0).random((side, side)).astype(self.process.dtype)
+            matrix = self.runtime.to_device(matrix)
+            product = self.tuned.product if self.tuned else matmul
+            for _ in range(12):
+                began = perf_counter()
+                self.runtime.wait([product(matrix, matrix)])
+                self.peak = max(self.peak, 2 * side**3 / (perf_counter() - began))
+        return self.peak
+
+    def peak_gpu_bytes(self) -> int | None:
+        return self.runtime.peak_gpu_bytes() if self.process.device == "gpu" else None
+
+    def release(self) -> None:
+        """Let go of every cell."""
+        if any(cell.mode != "eager" or cell.always_compiles() for cell in self.cells):
+            self.runtime.forget_compiled()
+        self.cells.clear()
+        gc.collect()
+
+    def _add(self, cell: Hosted[Any]) -> int:
+        self.cells.append(cell)
+        return len(self.cells) - 1
+
+    @contextmanager
+    def _skipping_if_tuned_code_breaks(self) -> Iterator[None]:
+        """It uses private names, which any release of the framework may change."""
+        try:
+            yield
+        except Unavailable:
+            raise
+        except Exception as error:
+            reason = f"the tuned code does not work with {self.version} ({type(error).__name__})"
+            raise Unavailable(reason) from error

@@ -1,0 +1,57 @@
+"""Loads a user's file in its worker."""
+
+import linecache
+import os
+import sys
+from difflib import get_close_matches
+from importlib import import_module
+from importlib.util import find_spec
+from types import FunctionType, ModuleType
+
+from tribench.workers.messages import CellFailure, UserFile
+
+MODULE = "tribench_user"
+DEFINITIONS = (
+    *("METHODS", "Model", "predict", "gradients", "loss", "optimizer", "train_step"),
+    *("compiled", "batches", "fit", "weights"),
+)
+LOOP = {"compiled", "batches", "fit"}
+
+
+def load(user: UserFile, shipped: str) -> ModuleType:
+    """Afresh, with its neighbours, so that no state is left from an earlier cell."""
+    if (folder := os.path.dirname(user.path)) not in sys.path:
+        sys.path.append(folder)
+    for name in user.neighbours:
+        if str(getattr(sys.modules.get(name), "__file__", None)).startswith(folder):
+            del sys.modules[name]
+    lines = user.source.splitlines(keepends=True)
+    linecache.cache[user.path] = (len(user.source), None, lines, user.path)
+    module = sys.modules[MODULE] = ModuleType(MODULE)
+    module.__file__ = user.path
+    exec(compile(user.source, user.path, "exec"), vars(module))
+    if find_spec(shipped):
+        _require_definitions(module, [n for n in DEFINITIONS if hasattr(import_module(shipped), n)])
+    return module
+
+
+def _require_definitions(file: ModuleType, expected: list[str]) -> None:
+    """A misspelt name would otherwise leave the shipped code to be checked in its place."""
+    defined = vars(file).keys()
+    optional = set() if len(LOOP & defined) > 1 else set(LOOP)  # a file may leave out the loop
+    if optional and "optimizer" in defined:
+        optional.add("train_step")
+    if "train_step" in defined:
+        optional.add("optimizer")
+    others = [
+        name
+        for name, value in vars(file).items()
+        if isinstance(value, FunctionType | type) and value.__module__ == MODULE
+        if name not in DEFINITIONS
+    ]
+    for name in (name for name in expected if name not in defined):
+        close = get_close_matches(name, others, 1, cutoff=0.8)
+        if close or name not in optional:
+            guess = f" (is `{close[0]}` meant to be it?)" if close else ""
+            listed = ", ".join(expected)
+            raise CellFailure("error", f"the file defines no `{name}`{guess}; expected: {listed}")

@@ -1,0 +1,74 @@
+"""The definitions of a task file. Those that a user's file leaves out come from a shipped file."""
+
+import inspect
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from types import FunctionType, ModuleType
+from typing import Any, Protocol
+
+from tribench.interface import Batches, Settings, Solve, Step, Workload
+
+
+class TrainingFile(Protocol):
+    """For mypy. Where the step is written out by hand, there is no `optimizer`."""
+
+    @property
+    def Model(self) -> Callable[[Workload], Any]: ...
+    def loss(self, predictions: Any, targets: Any, /) -> Any: ...
+    def train_step(self, model: Any, optimizer: Any, x: Any, y: Any, /) -> Any: ...
+    def compiled(self, step: Step, model: Any, optimizer: Any, /) -> Step: ...
+    def batches(self, workload: Workload, /) -> Batches: ...
+    def fit(self, step: Step, batches: Batches, steps: int, /) -> list[Any]: ...
+    def weights(self, model: Any, /) -> dict[str, Any]: ...
+
+
+class SolvingFile(Protocol):
+    METHODS: dict[str, Solve]
+
+    def compiled(self, solve: Solve, /) -> Solve: ...
+
+
+class Definitions:
+    def __init__(self, file: ModuleType, package: str, workload: Workload, fallback: str) -> None:
+        """`fallback` is the shipped file to use where the task's own lacks a definition too."""
+        self.file = file
+        names = (f"{package}.{workload.module}", f"{package}.{fallback}")
+        self.shipped = [import_module(name) for name in names if find_spec(name)]
+
+    def function(self, name: str) -> Callable[..., Any]:
+        own: Any = getattr(self.file, name, None)
+        shipped = self._shipped(name)
+        # A file that holds only a model may use such a name for something else.
+        has_whole_loop = all(hasattr(self.file, each) for each in ("compiled", "batches", "fit"))
+        return own if has_whole_loop or _can_stand_for(own, shipped) else shipped
+
+    def has_own_loop(self) -> bool:
+        own, shipped = (
+            getattr(self.function("fit"), "__code__", None),
+            self._shipped("fit").__code__,
+        )
+        parts = ("co_code", "co_consts", "co_names")
+        return any(getattr(own, part, None) != getattr(shipped, part) for part in parts)
+
+    def train_step(self) -> Step:
+        if hasattr(self.file, "train_step"):
+            return self.file.train_step
+        usual = self.shipped[-1].train_step  # which must call this file's loss, not its own
+        return FunctionType(usual.__code__, usual.__globals__ | {"loss": self.file.loss})
+
+    def optimizer(self, model: Any, settings: Settings) -> Any:
+        if hasattr(self.file, "optimizer"):
+            return self.file.optimizer(model, settings)
+        return settings["learning_rate"]
+
+    def _shipped(self, name: str) -> Callable[..., Any]:
+        return next(getattr(module, name) for module in self.shipped if hasattr(module, name))
+
+
+def _can_stand_for(own: Any, shipped: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(own).bind(*inspect.signature(shipped).parameters)
+    except TypeError:
+        return False
+    return True

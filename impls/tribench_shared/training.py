@@ -1,0 +1,117 @@
+"""Runs a trained task's file as its own `main` does, for the harness."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from importlib import import_module
+from itertools import count
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tribench.interface import Array, Batches, Loop, Runtime, Weights, Workload
+from tribench.terms import STOCK, Mode
+from tribench_shared.definitions import Definitions
+
+
+class FileTrainer(ABC):
+    package: str
+    runtime: Runtime
+    may_always_compile: str | None = None
+
+    def __init__(self, file: ModuleType, workload: Workload, mode: Mode) -> None:
+        self.file, self.workload, self.mode = file, workload, mode
+        self.model = self.make_model()
+        try:
+            own = self.weights()
+        except Exception:  # layers may make their weights at their first call
+            self.predictions(workload.batch(0)[0])
+            own = self.weights()
+        # The harness explains any weight that is missing or has another shape.
+        shapes = {name: weight.shape for name, weight in own.items()}
+        self.load({name: w for name, w in workload.weights.items() if shapes.get(name) == w.shape})
+
+        definitions = Definitions(file, self.package, workload, fallback="linear_regression")
+        self.optimizer = optimizer = definitions.optimizer(self.model, workload.settings)
+        self.has_own_loop = definitions.has_own_loop()
+        if workload.widened:
+            self.widen_optimizer()
+        step = definitions.train_step()
+        self.train: Loop
+        self.last_losses: Any = []
+        if mode == "fused":
+            data = (workload.x, workload.y, workload.batches)
+            self.fused = import_module(f"{self.package}.tuned").fuse(
+                self.model, optimizer, step, *data
+            )
+            self.train = self.fused
+            return
+        if mode == "compiled":
+            step = definitions.function("compiled")(step, self.model, optimizer)
+        else:
+            step = partial(step, self.model, optimizer)
+        self.train = partial(definitions.function("fit"), step, self._batches(definitions))
+
+    @abstractmethod
+    def make_model(self) -> Any: ...
+
+    @abstractmethod
+    def parameters(self) -> list[Any]:
+        """The framework's own tensors, as they are now."""
+
+    @abstractmethod
+    def weights(self) -> Weights:
+        """Those that the file names, and any others that train."""
+
+    @abstractmethod
+    def load(self, weights: Weights) -> None: ...
+
+    @abstractmethod
+    def predictions(self, x: Array) -> Array: ...
+
+    @property
+    def kernel(self) -> str:
+        return self.fused.kernel if self.mode == "fused" else STOCK
+
+    def timed_kernels(self, model: Any) -> AbstractContextManager[object]:
+        """While this is entered, the model computes with the kernels that are timed."""
+        return self.fused.kernels_in(model) if self.mode == "fused" else nullcontext()
+
+    def advance(self, steps: int) -> None:
+        try:
+            self.last_losses = self.train(steps)
+        except Exception as error:
+            vars(error)["advice"] = self.advice()
+            raise
+
+    def advice(self) -> str | None:
+        """The likely cause, if the step raises."""
+        if self.optimizer is None:
+            return "`optimizer` must return the optimiser"
+        return None
+
+    def widen_optimizer(self) -> None:  # noqa: B027
+        """Have its constants kept in float64."""
+
+    def tensors(self) -> list[Any]:
+        return self.parameters()
+
+    def losses(self) -> Array:
+        if isinstance(self.last_losses, np.ndarray):
+            return self.last_losses
+        return np.array([self._as_numpy(loss) for loss in self.last_losses])
+
+    def _as_numpy(self, loss: Any) -> Any:
+        if isinstance(loss, float | np.floating):  # a step may give a plain number
+            return np.array(loss, self.workload.dtype)
+        if loss is None:
+            raise TypeError("train_step must return the loss")
+        return self.runtime.to_numpy(loss)
+
+    def _batches(self, definitions: Definitions) -> Batches:
+        workload, to_device = self.workload, self.runtime.to_device
+        if workload.batches is None or not hasattr(self.file, "take_batch"):
+            return iter(definitions.function("batches")(workload))
+        data = [to_device(array) for array in (workload.x, workload.y, workload.batches)]
+        return (self.file.take_batch(*data, to_device(np.array(step))) for step in count())
