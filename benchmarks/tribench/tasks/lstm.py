@@ -168,6 +168,6 @@ TASK = Task(
     hints=lambda settings: HINTS,
     exercises=(
         Preset("waves", SHORT | {"window": 4, "layers": 2, "head": 3, "learning_rate": 0.004}),
-        Preset("waves", SHORT | {"window": 2, "hidden": 6, "learning_rate": 0.02}),
+        Preset("waves", SHORT | {"window": 2, "learning_rate": 0.02}),
     ),
 )
