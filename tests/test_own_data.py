@@ -117,8 +117,8 @@ BODY = "".join(f"{i * 7 % 11},{i * i}\n" for i in range(12))
         (f"x,y\n{BODY}3,?0.2\n", {}, r"line 14: '\?0.2'"),
         ("day,y\n2020-01-01,ca. 3\n2020-01-02,4\n2020-01-03,6\n", {}, "line 2: 'ca. 3'"),
         (f"x,y\n{BODY}3,inf\n{BODY}", {}, "line 14: 'inf'"),
-        (f"x,y\n{BODY}1,234,5\n{BODY}", {}, "line 14 has more cells"),
-        (f"x,y\n{BODY * 60}1,234,5\n{BODY}", {}, "line 722 has more cells"),
+        (f"x,y\n{BODY}1,234,5\n{BODY}", {}, "line 14 has more fields"),
+        (f"x,y\n{BODY * 60}1,234,5\n{BODY}", {}, "line 722 has more fields"),
         ('x,y\n1,"1,234"\n5,"2,500"\n2,"7,125"\n', {}, "line 2: '1,234'.*--decimal"),
         (f"x,2020\n{BODY}", {"target": "x2"}, "line 1 could be names or data.*--header"),
         (f"x,y\n{BODY}", {"target": "z"}, "choose from x, y"),
@@ -145,7 +145,7 @@ def test_what_cannot_be_read_is_explained(text, options, message):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("title", ["", "Survey\n", '"Survey,\nin two lines"\n', 'A 5" disk\n'])
-def test_an_empty_first_cell_does_not_shift_its_row(title, end):
+def test_an_empty_first_field_does_not_shift_its_row(title, end):
     rows = "".join(f"{i},{line},{i % 3}\n" for i, line in enumerate(BODY.split()))
     table = read(f"{title}a,x,y,b\n,3,99,1\n{rows}".replace("\n", end), target="y", features="x")
     assert (table.x[0, 0], table.y[0, 0], len(table.y)) == (3, 99, 13)
@@ -269,7 +269,7 @@ def test_an_index_with_a_name_or_dates_is_a_column(drop):
     assert tribench.workload("lstm", data=newest_first).table.y[0, 0] == 112
 
 
-def test_a_cell_of_several_lines_moves_no_gap():
+def test_a_field_of_several_lines_moves_no_gap():
     rest = "".join(f"{line},c\n" for line in BODY.split())
     table = read(f'x,y,note\n1,5,"a\n\nb"\nNA,NA,NA\n{rest}\n{rest}', task="lstm", target="y")
     assert set(range(26)) - set(table.x[:, 0]) == {1}

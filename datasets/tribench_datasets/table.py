@@ -1,4 +1,4 @@
-"""What every source of data gives."""
+"""The types that every source of data returns."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

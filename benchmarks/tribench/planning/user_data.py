@@ -37,7 +37,7 @@ class UserData:
                 self.views[as_series] = self.data.series() if as_series else self.data.table()
         table, account = self.views[as_series]
         model = dict(task.adapt(table))
-        if size == "large" and "hidden" in task.settings:  # a large network keeps its own recipe
+        if size == "large" and "hidden" in task.settings:  # a large network keeps its preset
             model = {key: model[key] for key in model.keys() & {"test_share"}}
         if as_series:
             model["degree"] = 2  # least squares fits a series' trend, as it does the airline's

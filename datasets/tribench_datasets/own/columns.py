@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from tribench_datasets.own.cells import CLOCK, DATE, MISSING, folded, number
+from tribench_datasets.own.entries import CLOCK, DATE, MISSING, folded, number
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.raw import Raw
 
@@ -21,11 +21,11 @@ class Column:
     name: str
     kind: str
     values: pd.Series  # NaN where missing
-    stray: str | None = None  # a fault that matters only if the column is used
+    error: str | None = None  # raised only if the column is used
 
     def require_clean(self) -> pd.Series:
-        if self.stray:
-            raise DataError(self.stray)
+        if self.error:
+            raise DataError(self.error)
         return self.values
 
 
@@ -33,7 +33,7 @@ def typed_columns(raw: Raw, hints: Hints) -> list[Column]:
     """Without the empty ones."""
     frame = raw.frame
     columns = [_typed(name, frame.iloc[:, i], raw, hints) for i, name in enumerate(frame.columns)]
-    columns = [column for column in columns if column.stray or column.values.notna().any()]
+    columns = [column for column in columns if column.error or column.values.notna().any()]
     if not columns:
         raise DataError("it holds no values")
     if raw.unit == "line" and _ends_in_sums(columns):
@@ -41,7 +41,7 @@ def typed_columns(raw: Raw, hints: Hints) -> list[Column]:
         columns = [replace(column, values=column.values.iloc[:-1]) for column in columns]
     for column in columns:
         if column.kind == "number":
-            _drop_sentinels(column, raw, hints)
+            _mask_missing(column, raw, hints)
             column.kind = _kind_of_numbers(column)
     return columns
 
@@ -61,8 +61,8 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
     if values.dtype.kind in "iuf":
         values = values.astype(float)
         infinite = np.isinf(values)
-        stray = _stray(name, raw, infinite.idxmax(), "inf") if infinite.any() else None
-        return Column(name, "number", values, stray)
+        error = _not_a_number(name, raw, infinite.idxmax(), "inf") if infinite.any() else None
+        return Column(name, "number", values, error)
 
     # Each distinct value is looked at once.
     try:
@@ -73,23 +73,23 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
     texts = [_text(value, raw.mark) for value in distinct.tolist()]
     present = np.array([text.casefold() not in missing for text in texts] + [False])
     rows = np.flatnonzero(present[codes])
-    sample = [texts[code] for code in codes[rows[:: max(len(rows) // 1000, 1)]]]
+    excerpt = [texts[code] for code in codes[rows[:: max(len(rows) // 1000, 1)]]]
 
     def spread(known: list) -> pd.Series:
         return pd.Series([*known, None]).where(present).take(codes).set_axis(values.index)
 
     def share(test: Callable[[str], object]) -> float:
-        return sum(map(bool, map(test, sample))) / max(len(sample), 1)
+        return sum(map(bool, map(test, excerpt))) / max(len(excerpt), 1)
 
     if share(lambda text: any(number(text, mark) is not None for mark in ".,")) >= 0.5:
         numbers = spread([number(text, raw.mark) for text in texts]).astype(float)
         wrong = np.flatnonzero(present[codes] & ~np.isfinite(numbers.to_numpy()))
-        stray = (
-            _stray(name, raw, values.index[wrong[0]], texts[codes[wrong[0]]])
+        error = (
+            _not_a_number(name, raw, values.index[wrong[0]], texts[codes[wrong[0]]])
             if len(wrong)
             else None
         )
-        return Column(name, "number", numbers, stray)
+        return Column(name, "number", numbers, error)
     for kind, pattern in (("clock", CLOCK), ("date", DATE)):
         if share(pattern.fullmatch) > 0.5:
             return Column(name, kind, spread(texts))
@@ -104,11 +104,11 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
 
 
 def _text(value: object, mark: str) -> str:
-    """A long column may come partly parsed already."""
+    """pandas parses in chunks, so a text column may hold some floats."""
     return repr(value).replace(".", mark) if isinstance(value, float) else str(value).strip()
 
 
-def _stray(name: str, raw: Raw, where: int, text: str) -> str:
+def _not_a_number(name: str, raw: Raw, where: int, text: str) -> str:
     other = "comma" if raw.mark == "." else "point"
     fits_other = number(text, "," if raw.mark == "." else ".") is not None
     remedy = f"give --decimal {other}" if fits_other else "name it with --missing"
@@ -116,7 +116,7 @@ def _stray(name: str, raw: Raw, where: int, text: str) -> str:
     return f"{place} is not a number; correct it, or {remedy}"
 
 
-def _drop_sentinels(column: Column, raw: Raw, hints: Hints) -> None:
+def _mask_missing(column: Column, raw: Raw, hints: Hints) -> None:
     sentinels = [number(text, ".") or number(text, ",") for text in hints.missing]
     if numbers := [value for value in sentinels if value is not None]:
         column.values = column.values.mask(column.values.isin(numbers))
@@ -124,7 +124,7 @@ def _drop_sentinels(column: Column, raw: Raw, hints: Hints) -> None:
 
 def _kind_of_numbers(column: Column) -> str:
     first = column.values.iloc[:100].dropna()
-    if column.stray or len(first) < 2 or (first % 1).any():
+    if column.error or len(first) < 2 or (first % 1).any():
         return "number"
     values = column.values.dropna()
     if values.between(15_000_101, 22_001_231).all():

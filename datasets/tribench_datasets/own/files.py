@@ -10,7 +10,7 @@ import pandas as pd
 import psutil
 
 from tribench_datasets.own import delimited
-from tribench_datasets.own.cells import DATE, folded
+from tribench_datasets.own.entries import DATE, folded
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.raw import Raw
 
@@ -36,13 +36,13 @@ def read(source: Any, hints: Hints) -> Raw:
         if suffix == ".xlsx":
             return delimited.read(_sheet_as_text(path, hints), replace(hints, separator=","))
         if suffix in (".parquet", ".pq"):
-            return _from_memory(_by_library(pd.read_parquet, path))
+            return _from_memory(_read_with(pd.read_parquet, path))
         return delimited.read(path, hints)
     except OSError as error:
         raise DataError(error.strerror or str(error)) from None
 
 
-def _by_library(reader: Any, path: Path, **options: Any) -> Any:
+def _read_with(reader: Any, path: Path, **options: Any) -> Any:
     try:
         return reader(path, **options)
     except Exception as error:  # each library has errors of its own for a damaged file
@@ -51,7 +51,7 @@ def _by_library(reader: Any, path: Path, **options: Any) -> Any:
 
 def _sheet_as_text(path: Path, hints: Hints) -> str:
     options = {"sheet_name": None, "header": None, "dtype": object, "keep_default_na": False}
-    sheets = _by_library(pd.read_excel, path, engine="openpyxl", **options)
+    sheets = _read_with(pd.read_excel, path, engine="openpyxl", **options)
     found = {name: sheet for name, sheet in sheets.items() if sheet.size}
     if hints.sheet:
         found = {name: s for name, s in found.items() if folded(name) == folded(hints.sheet)}
@@ -60,11 +60,11 @@ def _sheet_as_text(path: Path, hints: Hints) -> str:
         found = {n: s for n, s in found.items() if target in map(folded, s.head(50).values.flat)}
     if len(found) != 1:
         raise DataError(f"choose a sheet with --sheet: {', '.join(sheets)}")
-    return next(iter(found.values())).map(_cell_as_text).to_csv(header=False, index=False)
+    return next(iter(found.values())).map(_value_as_text).to_csv(header=False, index=False)
 
 
-def _cell_as_text(value: object) -> str:
-    """A row stays on one line, and a number needs no decimal mark: 1.234 is 1234e-3."""
+def _value_as_text(value: object) -> str:
+    """Joins lines, and writes 1.234 as 1234e-3 so that either decimal mark reads it."""
     if isinstance(value, float) and math.isfinite(value):
         exponent = int((exact := Decimal(repr(value))).as_tuple().exponent)
         return f"{exact.scaleb(-exponent):f}e{exponent}"

@@ -1,4 +1,4 @@
-"""What a user may say about their data, and how they are told that it cannot be read."""
+"""The options that describe a user's data, and the error for data that cannot be read."""
 
 from dataclasses import dataclass
 

@@ -5,13 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile
 
-from tribench_datasets.own.cells import folded, kind, number
+from tribench_datasets.own.entries import folded, kind, number
 from tribench_datasets.own.hints import DataError, Hints
 
 Row = list[str]
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average|gesamt)\b", re.IGNORECASE)
 STATISTIC = re.compile(r"(min(imum)?|max(imum)?|median|count|sd|std|st\.? ?dev)\W*", re.IGNORECASE)
-MARKED_NUMBER = re.compile(r"\W*\d[\d.,]*\W*")  # 12* is a fault in the table, not a note
+MARKED_NUMBER = re.compile(r"\W*\d[\d.,]*\W*")  # 12* is a faulty value, not a footnote
 YEAR = re.compile(r"\s*(19|20)\d\d\s*")
 
 
@@ -20,7 +20,7 @@ class Layout:
     names: Row | None
     first: int  # the index of the first row of data
     typed: list[int]  # the columns that hold numbers or dates
-    filled: int  # the cells in a usual row
+    filled: int  # the fields in a usual row
     labels: set[str]  # words that begin several rows: a level named Average is no total
 
     def footer(self, rows: list[Row]) -> list[Row]:
@@ -31,10 +31,10 @@ class Layout:
         return found
 
     def _is_statistic(self, row: Row) -> bool:
-        return bool(STATISTIC.fullmatch(_opening(row))) and _opening(row) not in self.labels
+        return bool(STATISTIC.fullmatch(_first_entry(row))) and _first_entry(row) not in self.labels
 
     def _is_note(self, row: Row) -> bool:
-        words = [cell.strip() for cell in row if cell.strip()]
+        words = [field.strip() for field in row if field.strip()]
         if not words or (TOTAL.match(words[0]) and words[0] not in self.labels):
             return True
         kinds = [kind(row[i]) for i in self.typed if i < len(row)]
@@ -46,11 +46,11 @@ class Layout:
 
 
 def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
-    kinds = [[kind(cell) for cell in row] for row in rows]
+    kinds = [[kind(field) for field in row] for row in rows]
     with_values = [row for row in kinds if {"number", "date"} & {*row}]
     if not with_values:
         raise DataError("no numbers were found; if the columns run together, give --separator")
-    usual = with_values[len(with_values) // 3 :]  # past any titles
+    usual = with_values[len(with_values) // 3 :]  # skip any titles
     filled = Counter(len(row) - row.count("empty") for row in usual).most_common(1)[0][0]
     typed = []
     for i in range(max(map(len, usual))):
@@ -58,7 +58,7 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         if counts["number"] + counts["date"] > counts["text"]:
             typed.append(i)
 
-    openings = Counter(map(_opening, rows))
+    openings = Counter(map(_first_entry, rows))
     labels = {word for word, count in openings.items() if count > 1}
 
     def of_typed(index: int) -> list[str]:
@@ -68,45 +68,47 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         return 2 * (len(kinds[index]) - kinds[index].count("empty")) >= filled
 
     if hints.header:
-        if hints.header not in lines or not _opening(rows[lines.index(hints.header)]):
+        if hints.header not in lines or not _first_entry(rows[lines.index(hints.header)]):
             raise DataError(f"--header {hints.header}: the names are not on that line")
         header = lines.index(hints.header)
         return Layout(rows[header], header + 1, typed, filled, labels)
 
-    valued = [i for i in range(len(rows)) if is_wide(i) and {"number", "date"} & {*of_typed(i)}]
-    clean = next((i for i in valued if "text" not in of_typed(i)), valued[0] if valued else None)
+    numeric = [i for i in range(len(rows)) if is_wide(i) and {"number", "date"} & {*of_typed(i)}]
+    clean = next((i for i in numeric if "text" not in of_typed(i)), numeric[0] if numeric else None)
     if clean is None:
         raise DataError("no rows of numbers were found; check --separator")
     above = [i for i in range(clean) if is_wide(i) and "text" in of_typed(i)]
     named = [i for i in above if hints.target and folded(hints.target) in map(folded, rows[i])]
-    wordy = [i for i in above if not {"number", "date"} & {*of_typed(i)}]
-    # A title has fewer cells than the names beneath it, or comes first.
-    headers = named or sorted(wordy, key=lambda i: kinds[i].count("text"))
+    text_only = [i for i in above if not {"number", "date"} & {*of_typed(i)}]
+    # The header is the row with most text; on a tie, the lower one, as titles come first.
+    headers = named or sorted(text_only, key=lambda i: kinds[i].count("text"))
     if hints.header is None and headers:
-        first = min(i for i in range(headers[-1] + 1, clean + 1) if i not in wordy)  # past units
+        first = min(
+            i for i in range(headers[-1] + 1, clean + 1) if i not in text_only
+        )  # skip units
         return Layout(rows[headers[-1]], first, typed, filled, labels)
 
-    first = valued[0]
-    cells = [cell.strip() for cell in rows[first] if cell.strip()]
-    counting = len(cells) > 1 and cells == [str(i) for i in range(len(cells))]
+    first = numeric[0]
+    fields = [field.strip() for field in rows[first] if field.strip()]
+    counting = len(fields) > 1 and fields == [str(i) for i in range(len(fields))]
     top = rows[first : first + 2]
     years = [all(YEAR.fullmatch(row[i]) for i in typed if i < len(row)) for row in top]
     yearly = len(typed) > 1 and years == [True, False]
     if hints.header is None and (first != clean or counting or yearly):
         line = lines[first]
         raise DataError(
-            f"line {line} could be names or data ({', '.join(cells[:6])}): "
+            f"line {line} could be names or data ({', '.join(fields[:6])}): "
             f"give --header {line} if it is names, or --header 0"
         )
     return Layout(None, first, typed, filled, labels)
 
 
-def _opening(row: Row) -> str:
+def _first_entry(row: Row) -> str:
     return next(filter(None, map(str.strip, row)), "")
 
 
-def is_lone_column(lines: list[str], delimiter: str, hints: Hints) -> bool:
-    """Whose name or numbers only seem to hold a delimiter: Units sold, 1 200, 12,5."""
+def is_single_column(lines: list[str], delimiter: str, hints: Hints) -> bool:
+    """Whether the delimiter is really part of one column: "Units sold", "1 200", "12,5"."""
     lines = [line.strip(" \r\n") for line in lines]
     numbers = [line for line in lines if kind(line) == "number"]
     if 2 * len(numbers) <= len(lines) - lines.count(""):
@@ -124,23 +126,23 @@ def is_lone_column(lines: list[str], delimiter: str, hints: Hints) -> bool:
 
 
 def decimal_mark(rows: list[Row], lines: list[int], delimiter: str) -> str | None:
-    """The mark that the numbers themselves prove; 1.234 and 1,234 prove nothing."""
+    """The decimal mark that most numbers use. 1.234 and 1,234 fit both, so they do not count."""
     votes: Counter[str] = Counter()
-    doubtful: dict[str, tuple[int, str]] = {}
+    ambiguous: dict[str, tuple[int, str]] = {}
     for line, row in zip(lines, rows, strict=True):
         if votes.total() > 200:
             break
-        for cell in (cell for cell in row if "." in cell or "," in cell):
-            readings = {mark: value for mark in ".," if (value := number(cell, mark)) is not None}
+        for field in (field for field in row if "." in field or "," in field):
+            readings = {mark: value for mark in ".," if (value := number(field, mark)) is not None}
             if len(readings) == 1:
                 votes.update(readings.keys())
             elif readings:
-                doubtful.setdefault("," if "," in cell else ".", (line, cell.strip()))
+                ambiguous.setdefault("," if "," in field else ".", (line, field.strip()))
     if votes:
         return votes.most_common(1)[0][0]
-    if found := doubtful.get(",") or (doubtful.get(".") if delimiter == ";" else None):
+    if found := ambiguous.get(",") or (ambiguous.get(".") if delimiter == ";" else None):
         raise DataError(
             f"line {found[0]}: {found[1]!r} could have a decimal mark or a thousands separator; "
             "give --decimal point or --decimal comma"
         )
-    return "." if doubtful else None
+    return "." if ambiguous else None

@@ -1,4 +1,4 @@
-"""Puts the rows of a series on a line of equal time steps, on which its gaps show."""
+"""Numbers the rows of a series by time step, so that a skipped number is a gap."""
 
 import re
 from datetime import date
@@ -6,8 +6,8 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from tribench_datasets.own.cells import folded
 from tribench_datasets.own.columns import Column
+from tribench_datasets.own.entries import folded
 from tribench_datasets.own.hints import DataError, Hints
 
 DAY = 86_400
@@ -24,9 +24,9 @@ def time_steps(
         return _years(columns)
     clock = next((column.values for column in columns if column.kind == "clock"), None)
     readings, failures = [], []
-    for text in _spellings(dates.values.dropna(), hints):
+    for text in _year_first(dates.values.dropna(), hints):
         try:
-            readings.append(_steps(_moments(text, clock, dates.name, unit), dates.name, unit))
+            readings.append(_steps(_timestamps(text, clock, dates.name, unit), dates.name, unit))
         except DataError as failure:
             failures.append(failure)
     if not readings:
@@ -46,7 +46,7 @@ def time_steps(
 def _years(columns: list[Column]) -> tuple[pd.Series, int | None] | None:
     """Whole numbers under the name year, perhaps with others under month."""
     named = {
-        folded(c.name): c for c in columns if c.kind in ("number", "row number") and not c.stray
+        folded(c.name): c for c in columns if c.kind in ("number", "row number") and not c.error
     }
     if "year" not in named:
         return None
@@ -60,14 +60,14 @@ def _years(columns: list[Column]) -> tuple[pd.Series, int | None] | None:
     return (steps // np.gcd.reduce(steps)).rename(name), season
 
 
-def _spellings(values: pd.Series, hints: Hints) -> list[pd.Series]:
+def _year_first(values: pd.Series, hints: Hints) -> list[pd.Series]:
     """The dates with the year first, in each way that they might be meant."""
     if pd.api.types.is_datetime64_any_dtype(values) or not EITHER_WAY.fullmatch(values.iloc[0]):
         return [values]
     a, b, year, rest = (part for _, part in values.str.extract(EITHER_WAY).items())
     short = pd.to_numeric(year) + 2000
     year = year.mask(
-        year.str.len() == 2, short.where(short <= _horizon(), short - 100).map("{:.0f}".format)
+        year.str.len() == 2, short.where(short <= _latest_year(), short - 100).map("{:.0f}".format)
     )
     ways = {"day-first": (b, a), "month-first": (a, b)}
     possible = [way for way, (month, _) in ways.items() if pd.to_numeric(month).max() <= 12]
@@ -79,37 +79,37 @@ def _spellings(values: pd.Series, hints: Hints) -> list[pd.Series]:
     ]
 
 
-def _horizon() -> int:
+def _latest_year() -> int:
     """A two-digit year past this one belongs to the century before."""
     return date.today().year + 10
 
 
-def _moments(values: pd.Series, clock: pd.Series | None, name: str, unit: str) -> pd.Series:
-    moments = values
+def _timestamps(values: pd.Series, clock: pd.Series | None, name: str, unit: str) -> pd.Series:
+    times = values
     if not pd.api.types.is_datetime64_any_dtype(values):
         for form in ("ISO8601", "%b-%y", "%b %y", "%d-%b-%y", "mixed"):
             if pd.notna(pd.to_datetime(values.iloc[0], format=form, errors="coerce")):
                 break
-        moments = pd.to_datetime(values, format=form, errors="coerce", utc=True)
+        times = pd.to_datetime(values, format=form, errors="coerce", utc=True)
         if "%y" in form:
-            moments = moments.mask(moments.dt.year > _horizon(), moments - pd.DateOffset(years=100))
+            times = times.mask(times.dt.year > _latest_year(), times - pd.DateOffset(years=100))
     if clock is not None:
-        times = clock[values.index].str.replace(r"^(\d+)\.(\d+)\.", r"\1:\2:", regex=True)
-        of_day = pd.to_datetime("2000-01-01 " + times, format="mixed", errors="coerce")
-        moments = moments + (of_day - pd.Timestamp("2000-01-01"))
-    if moments.isna().any():
-        where = moments.isna().idxmax()
+        hours = clock[values.index].str.replace(r"^(\d+)\.(\d+)\.", r"\1:\2:", regex=True)
+        of_day = pd.to_datetime("2000-01-01 " + hours, format="mixed", errors="coerce")
+        times = times + (of_day - pd.Timestamp("2000-01-01"))
+    if times.isna().any():
+        where = times.isna().idxmax()
         raise DataError(f"{unit} {where}: {values[where]!r} in column {name!r} is not a date")
-    return moments
+    return times
 
 
-def _steps(moments: pd.Series, name: str, unit: str) -> tuple[pd.Series, int | None]:
-    if moments.duplicated().any():
-        again = moments.duplicated().idxmax()
+def _steps(times: pd.Series, name: str, unit: str) -> tuple[pd.Series, int | None]:
+    if times.duplicated().any():
+        again = times.duplicated().idxmax()
         raise DataError(
             f"{unit} {again} repeats a date of column {name!r}; a series has one value at a time"
         )
-    ordered = moments.sort_values()
+    ordered = times.sort_values()
     intervals = ordered.diff().dt.total_seconds().iloc[1:].to_numpy()
     step = np.quantile(intervals, 0.5, method="lower") if len(intervals) else 1.0
     season = next((n for seconds, n in SEASONS.items() if abs(step / seconds - 1) < 0.05), None)

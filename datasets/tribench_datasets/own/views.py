@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tribench_datasets.own.cells import folded
 from tribench_datasets.own.columns import COUNTER, MOST_LEVELS, Column, typed_columns
+from tribench_datasets.own.entries import folded
 from tribench_datasets.own.files import read
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.timeline import time_steps
@@ -105,7 +105,7 @@ class OwnData:
         wanted = self.hints.target
         if wanted is not None and (found := self._find(wanted)):
             return found
-        if len(numeric) == 1:  # a series under a long title answers to any word of it
+        if len(numeric) == 1:  # a long title can be chosen by any of its words
             words = set(re.findall(r"\w+", folded(wanted or "")))
             if words <= set(re.findall(r"\w+", folded(numeric[0].name))):
                 return numeric[0]
@@ -131,7 +131,7 @@ class OwnData:
         others = [column for column in self.columns if column is not self.target]
         if not self.hints.features:
             usable = [column for column in others if column.kind in ("number", "category")]
-            # A lone column that counts 1, 2, 3 under a name of its own is someone's x.
+            # With no other feature, use a column that counts 1, 2, 3, unless it is named as an id.
             counts = [
                 c
                 for c in others
@@ -201,7 +201,7 @@ def _varies(values: NDArray[Any]) -> bool:
 
 
 def _one_hot(name: str, values: pd.Series, levels: tuple[str, ...]) -> dict[str, NDArray[Any]]:
-    """Less the first level, for which the intercept stands."""
+    """Omits the first level, which the intercept represents."""
     return {f"{name}_{level}": (values == level).to_numpy(bool) for level in levels[1:]}
 
 

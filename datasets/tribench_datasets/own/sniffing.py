@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tribench_datasets.own.hints import DataError, Hints
-from tribench_datasets.own.layout import Layout, Row, decimal_mark, find_layout, is_lone_column
+from tribench_datasets.own.layout import Layout, Row, decimal_mark, find_layout, is_single_column
 
 MOST_COLUMNS = 5000
 HEAD_LINES, HEAD_CHARACTERS, TAIL_CHARACTERS = 200, 2**19, 2**14
@@ -15,7 +15,7 @@ LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 
 
 @dataclass
-class Survey:
+class Form:
     delimiter: str
     mark: str | None  # unknown while all the numbers are whole
     padded: bool  # allowing for spaces after a delimiter slows the parser by a third
@@ -26,7 +26,7 @@ class Survey:
     remarks: list[str]
 
 
-def survey_of(text: str, hints: Hints) -> Survey:
+def sniff(text: str, hints: Hints) -> Form:
     head = [m[0] for m in islice(LINE.finditer(text[:HEAD_CHARACTERS]), HEAD_LINES)]
     if "\0" in text[:HEAD_CHARACTERS]:
         raise DataError("it has NUL bytes, so it is not text; save it as UTF-8 CSV or xlsx")
@@ -34,7 +34,7 @@ def survey_of(text: str, hints: Hints) -> Survey:
         head.pop()  # it may be cut short
     if not (delimiter := hints.delimiter):
         delimiter = _delimiter(head)
-        delimiter = ";" if is_lone_column(head, delimiter, hints) else delimiter
+        delimiter = ";" if is_single_column(head, delimiter, hints) else delimiter
     rows, lines = _rows(head, delimiter)
     if (width := max(map(len, rows), default=0)) > MOST_COLUMNS:
         raise DataError(f"it has {width:,} columns; the limit is {MOST_COLUMNS:,}")
@@ -51,15 +51,15 @@ def survey_of(text: str, hints: Hints) -> Survey:
     for count, where in ((skipped, "above"), (footer, "below")):
         remarks += [f"{count} line{'s' * (count > 1)} {where} the table skipped"] * bool(count)
     padded, body = f"{delimiter} " in "".join(head), slice(start, end)
-    return Survey(delimiter, mark, padded, width, layout.names, first_line, body, remarks)
+    return Form(delimiter, mark, padded, width, layout.names, first_line, body, remarks)
 
 
 def _end_of_table(text: str, start: int, layout: Layout, delimiter: str) -> tuple[int, int]:
-    """Its last character, and how many rows with words stand below it."""
+    """Where the table ends in the text, and how many non-empty rows follow it."""
     tail = LINE.findall(text[max(start, len(text) - TAIL_CHARACTERS) :])[1:]
     rows, lines = _rows(tail, delimiter)
     if rows and lines[-1] < len(tail) and "".join(tail[lines[-1] - 1 :]).count('"') % 2:
-        return len(text), 0  # a quote left open has swallowed rows, which the parser will say
+        return len(text), 0  # a quote is left open; the parser reports it
     footer = layout.footer(rows)
     below = tail[lines[-len(footer)] - 1 :] if footer else []
     return len(text) - sum(map(len, below)), sum(any(map(str.strip, row)) for row in footer)
@@ -68,14 +68,14 @@ def _end_of_table(text: str, start: int, layout: Layout, delimiter: str) -> tupl
 def _delimiter(head: list[str]) -> str:
     from clevercsv import Detector
 
-    # Spaces that only pad a cell would count as columns.
-    sample = "\n".join(PADDING.sub("", line.strip(" \r\n")) for line in head[:60])
-    dialect = Detector().detect(sample, delimiters=list(",;\t| "))
+    # Spaces that only pad a field would count as columns.
+    excerpt = "\n".join(PADDING.sub("", line.strip(" \r\n")) for line in head[:60])
+    dialect = Detector().detect(excerpt, delimiters=list(",;\t| "))
     return dialect.delimiter if dialect and dialect.delimiter else ";"
 
 
 def _rows(lines: list[str], delimiter: str) -> tuple[list[Row], list[int]]:
-    """The cells of each row, and the number of the line on which it begins."""
+    """The fields of each row, and the number of the line on which it begins."""
     if delimiter == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     clean = (line.rstrip("\r\n") + "\n" for line in lines)

@@ -1,4 +1,4 @@
-"""What the text of a single cell is."""
+"""Classifies one entry of a table: missing, a number, a date or text."""
 
 import re
 import unicodedata
@@ -34,10 +34,10 @@ def folded(name: object) -> str:
 
 
 def number(text: str, mark: str) -> float | None:
-    """With this decimal mark; the other one may group thousands."""
+    """Parses with this decimal mark; the other mark may group thousands."""
     text = _UNITS.sub("", unicodedata.normalize("NFKC", text)).strip().replace("−", "-")
     text = _SPACED.sub("", text)
-    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+    if text.startswith("(") and text.endswith(")"):  # accounts write -5 as (5)
         text = "-" + text[1:-1].strip()
     if not _NUMBERS[mark].fullmatch(text):
         return None
