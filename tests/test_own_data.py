@@ -302,3 +302,13 @@ def test_the_scale_comes_from_the_training_rows_alone():
     assert (problem.workload.x.min(axis=0) == 0).all() and (
         problem.workload.x.max(axis=0) == 1
     ).all()
+
+
+@pytest.mark.parametrize(
+    "option", ["--dates=iso", "--separator=ab", "--separator=§", "--header=-1", "--decimal=dot"]
+)
+def test_a_bad_option_gives_one_line(cli, option):
+    Path("t.csv").write_text(f"x,y\n{BODY}")
+    ran = cli("train least-squares --framework numpy --data t.csv --target y", option)
+    (line,) = ran.err.splitlines()
+    assert ran.status == 2 and all(part in line for part in option.split("="))

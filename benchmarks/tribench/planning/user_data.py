@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 
 from tribench.errors import InputError
 from tribench.options import Options
@@ -15,19 +16,10 @@ class UserData:
     def __init__(self, options: Options) -> None:
         from tribench_datasets import own  # needs pandas, which is slow to import
 
-        hints = own.Hints(
-            options.target,
-            options.features,
-            options.missing,
-            options.separator,
-            options.decimal,
-            options.header,
-            options.dates,
-            options.sheet,
-        )
         self.error = own.DataError
         with self._as_input_error():
-            self.data = own.OwnData(options.data, hints)
+            hints = {hint.name: getattr(options, hint.name) for hint in fields(own.Hints)}
+            self.data = own.OwnData(options.data, own.Hints(**hints))
         self.views: dict[bool, tuple[Table, str]] = {}
 
     def dataset_for(self, task: Task, size: str) -> Dataset:

@@ -1,6 +1,9 @@
 """The options that describe a user's data, and the error for data that cannot be read."""
 
 from dataclasses import dataclass
+from string import punctuation
+
+DELIMITERS = set(punctuation + " \t\x01\x1f") - {'"'}  # databases also export \x01 and \x1f
 
 
 class DataError(ValueError):
@@ -23,10 +26,10 @@ class Hints:
             raise DataError(f"--decimal is point or comma, not {self.decimal!r}")
         if self.dates not in (None, "day-first", "month-first"):
             raise DataError(f"--dates is day-first or month-first, not {self.dates!r}")
-        if self.delimiter and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise DataError(f"--separator is one character, tab or space, not {self.separator!r}")
-        if self.header is not None and self.header < 0:
-            raise DataError("--header is a line's number, or 0 for none")
+        if self.delimiter is not None and self.delimiter not in DELIMITERS:
+            raise DataError(f"--separator is tab, space or an ASCII sign, not {self.separator!r}")
+        if self.header is not None and not (isinstance(self.header, int) and self.header >= 0):
+            raise DataError(f"--header is a line's number, or 0 for none, not {self.header!r}")
 
     @property
     def delimiter(self) -> str | None:
