@@ -224,6 +224,7 @@ def test_a_total_is_skipped_but_a_level_with_such_a_name_is_not():
         "Min,0,0\nMax,10,121\n",
         "Insgesamt,55,506\n",
         ",55,506\n",
+        "Total,4.6,506\nAverage,4.6,42\n",
     ],
 )
 def test_summary_rows_are_not_trained_on(footer):
@@ -312,3 +313,18 @@ def test_a_bad_option_gives_one_line(cli, option):
     ran = cli("train least-squares --framework numpy --data t.csv --target y", option)
     (line,) = ran.err.splitlines()
     assert ran.status == 2 and all(part in line for part in option.split("="))
+
+
+@pytest.mark.parametrize("name", ["Mean Girls", "Total Recall", "Sum 41", "Total", "Min,1,2\nMax"])
+def test_a_name_alone_makes_no_total(name):
+    text = "film,x,y\n" + "".join(f"film {i},{line}\n" for i, line in enumerate(BODY.split()))
+    table = read(f"{text}{name},3,50\n", target="y")
+    assert len(table.y) == 13 + name.count("\n") and table.y[-1, 0] == 50
+
+
+def test_a_dated_row_is_no_total_and_a_label_may_stand_among_dates_or_numbers():
+    cases = [1, 1, 2, 4, 8, 16, 32]
+    for day in ("2020-03-0{}", "{}"):
+        text = "day,y\n" + "".join(f"{day.format(i)},{n}\n" for i, n in enumerate(cases, 1))
+        for footer in ("", "Total,64\n"):
+            assert read(text + footer, target="y").y[:, 0].tolist() == cases

@@ -1,9 +1,8 @@
 """Types each column: number, category, date, time of day, row number or name."""
 
-import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pandas as pd
 from tribench_datasets.own.entries import CLOCK, DATE, MISSING, folded, number
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.raw import Raw
+from tribench_datasets.own.totals import summary_rows
 
 MOST_LEVELS = 200
 COUNTER = re.compile(r"|unnamed: \d+|#|id|no\.?|nr\.?|index|row|row ?names?|obs|.*[_ ]id")
@@ -30,27 +30,22 @@ class Column:
 
 
 def typed_columns(raw: Raw, hints: Hints) -> list[Column]:
-    """Without the empty ones."""
-    frame = raw.frame
-    columns = [_typed(name, frame.iloc[:, i], raw, hints) for i, name in enumerate(frame.columns)]
-    columns = [column for column in columns if column.error or column.values.notna().any()]
-    if not columns:
+    """Without the empty ones, and without any rows of totals at the end of a file."""
+
+    def typed(frame: pd.DataFrame) -> list[Column]:
+        columns = (_typed(str(name), values, raw, hints) for name, values in frame.items())
+        return [column for column in columns if column.error or column.values.notna().any()]
+
+    if not (columns := typed(raw.frame)):
         raise DataError("it holds no values")
-    if raw.unit == "line" and _ends_in_sums(columns):
-        raw.remarks.append("a last row of totals skipped")
-        columns = [replace(column, values=column.values.iloc[:-1]) for column in columns]
+    numeric = [column.values for column in columns if column.kind == "number"]
+    if raw.unit == "line" and (count := summary_rows(raw, numeric)):
+        columns = typed(raw.frame.iloc[:-count])  # their labels may have stood among numbers
     for column in columns:
         if column.kind == "number":
             _mask_missing(column, raw, hints)
             column.kind = _kind_of_numbers(column)
     return columns
-
-
-def _ends_in_sums(columns: list[Column]) -> bool:
-    """Totals under any label or none. Few values, or signed ones, might add up by chance."""
-    summed = [c.values for c in columns if c.kind == "number" and pd.notna(c.values.iloc[-1])]
-    adds_up = all(math.isclose(v.iloc[-1], v.iloc[:-1].sum(), rel_tol=1e-12) for v in summed)
-    return adds_up and any(v.min() >= 0 and (v > 0).sum() > 4 for v in summed)
 
 
 def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:

@@ -3,14 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile
 
 from tribench_datasets.own.entries import folded, kind, number
 from tribench_datasets.own.hints import DataError, Hints
 
 Row = list[str]
-TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average|gesamt)\b", re.IGNORECASE)
-STATISTIC = re.compile(r"(min(imum)?|max(imum)?|median|count|sd|std|st\.? ?dev)\W*", re.IGNORECASE)
 MARKED_NUMBER = re.compile(r"\W*\d[\d.,]*\W*")  # 12* is a faulty value, not a footnote
 YEAR = re.compile(r"\s*(19|20)\d\d\s*")
 
@@ -21,21 +18,11 @@ class Layout:
     first: int  # the index of the first row of data
     typed: list[int]  # the columns that hold numbers or dates
     filled: int  # the fields in a usual row
-    labels: set[str]  # words that begin several rows: a level named Average is no total
 
-    def footer(self, rows: list[Row]) -> list[Row]:
-        """Those of the last rows that are no part of the table, from the bottom up."""
-        found = list(takewhile(lambda r: self._is_note(r) or self._is_statistic(r), rows[::-1]))
-        if sum(map(self._is_statistic, found)) == 1 and not self._is_note(found[-1]):
-            found.pop()  # a lone Max may be somebody
-        return found
-
-    def _is_statistic(self, row: Row) -> bool:
-        return bool(STATISTIC.fullmatch(_first_entry(row))) and _first_entry(row) not in self.labels
-
-    def _is_note(self, row: Row) -> bool:
+    def is_note(self, row: Row) -> bool:
+        """Whether a row at the end of the file is a footnote or blank, rather than data."""
         words = [field.strip() for field in row if field.strip()]
-        if not words or (TOTAL.match(words[0]) and words[0] not in self.labels):
+        if not words:
             return True
         kinds = [kind(row[i]) for i in self.typed if i < len(row)]
         if kind(words[0]) != "text" or MARKED_NUMBER.fullmatch(words[0]):
@@ -58,9 +45,6 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         if counts["number"] + counts["date"] > counts["text"]:
             typed.append(i)
 
-    openings = Counter(map(_first_entry, rows))
-    labels = {word for word, count in openings.items() if count > 1}
-
     def of_typed(index: int) -> list[str]:
         return [kinds[index][i] for i in typed if i < len(kinds[index])]
 
@@ -68,10 +52,10 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         return 2 * (len(kinds[index]) - kinds[index].count("empty")) >= filled
 
     if hints.header:
-        if hints.header not in lines or not _first_entry(rows[lines.index(hints.header)]):
+        if hints.header not in lines or not "".join(rows[lines.index(hints.header)]).strip():
             raise DataError(f"--header {hints.header}: the names are not on that line")
         header = lines.index(hints.header)
-        return Layout(rows[header], header + 1, typed, filled, labels)
+        return Layout(rows[header], header + 1, typed, filled)
 
     numeric = [i for i in range(len(rows)) if is_wide(i) and {"number", "date"} & {*of_typed(i)}]
     clean = next((i for i in numeric if "text" not in of_typed(i)), numeric[0] if numeric else None)
@@ -86,7 +70,7 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
         first = min(
             i for i in range(headers[-1] + 1, clean + 1) if i not in text_only
         )  # skip units
-        return Layout(rows[headers[-1]], first, typed, filled, labels)
+        return Layout(rows[headers[-1]], first, typed, filled)
 
     first = numeric[0]
     fields = [field.strip() for field in rows[first] if field.strip()]
@@ -100,11 +84,7 @@ def find_layout(rows: list[Row], lines: list[int], hints: Hints) -> Layout:
             f"line {line} could be names or data ({', '.join(fields[:6])}): "
             f"give --header {line} if it is names, or --header 0"
         )
-    return Layout(None, first, typed, filled, labels)
-
-
-def _first_entry(row: Row) -> str:
-    return next(filter(None, map(str.strip, row)), "")
+    return Layout(None, first, typed, filled)
 
 
 def is_single_column(lines: list[str], delimiter: str, hints: Hints) -> bool:

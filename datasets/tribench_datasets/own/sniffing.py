@@ -3,7 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.layout import Layout, Row, decimal_mark, find_layout, is_single_column
@@ -60,7 +60,7 @@ def _end_of_table(text: str, start: int, layout: Layout, delimiter: str) -> tupl
     rows, lines = _rows(tail, delimiter)
     if rows and lines[-1] < len(tail) and "".join(tail[lines[-1] - 1 :]).count('"') % 2:
         return len(text), 0  # a quote is left open; the parser reports it
-    footer = layout.footer(rows)
+    footer = list(takewhile(layout.is_note, reversed(rows)))
     below = tail[lines[-len(footer)] - 1 :] if footer else []
     return len(text) - sum(map(len, below)), sum(any(map(str.strip, row)) for row in footer)
 
