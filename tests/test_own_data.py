@@ -9,6 +9,8 @@ import pytest
 
 import tribench
 from tribench import InputError
+from tribench.options import Options
+from tribench.planning.specs import specs
 from tribench_datasets import DATASETS
 from tribench_datasets.own import files
 
@@ -16,6 +18,11 @@ from tribench_datasets.own import files
 def read(text, task="least-squares", **options):
     Path("t.csv").write_bytes(text.encode() if isinstance(text, str) else text)
     return tribench.workload(task, data="t.csv", **options).table
+
+
+def account(data, task="least-squares", **options):
+    (spec, *_) = specs(Options.from_python(data=data, **options), [task])
+    return spec.dataset.summary
 
 
 def houses(rows=40, seed=0):
@@ -91,8 +98,8 @@ def test_what_is_left_out_is_counted_and_recorded(cli):
         "check least-squares --framework numpy --data t.csv --target price --missing -200",
         "--out=r.json",
     )
-    (account,) = tribench.load("r.json").readings
-    assert ran.status == 0 and account in ran.err
+    (line,) = tribench.load("r.json").readings
+    assert ran.status == 0 and line in ran.err
     for part in (
         "read 40",
         "used 37",
@@ -102,7 +109,7 @@ def test_what_is_left_out_is_counted_and_recorded(cli):
         "flat (constant)",
         "owner (names)",
     ):
-        assert part in account
+        assert part in line
     assert read(Path("t.csv").read_text(), target="price", features="AGE,town").features[0] == "age"
 
 
@@ -201,7 +208,7 @@ def test_no_window_spans_a_gap():
     assert set(range(3, 144)) - targets == {20, 21, 22, 23, 50, 51, 52, 53}
 
 
-@pytest.mark.parametrize("hole", ["NA", "?", ""])
+@pytest.mark.parametrize("hole", ["NA", "?", "", ".", ".."])
 def test_a_hole_in_a_lone_column_is_a_gap(hole):
     values = [str(i * 7 % 11) for i in range(30)]
     values[10] = hole
@@ -328,3 +335,23 @@ def test_a_dated_row_is_no_total_and_a_label_may_stand_among_dates_or_numbers():
         text = "day,y\n" + "".join(f"{day.format(i)},{n}\n" for i, n in enumerate(cases, 1))
         for footer in ("", "Total,64\n"):
             assert read(text + footer, target="y").y[:, 0].tolist() == cases
+
+
+def test_identifiers_and_nearly_empty_columns_are_left_out_and_named():
+    frame = houses().assign(
+        ticket=[f"QX {i * 977}" if i % 4 == 0 else i * 977 for i in range(40)],
+        pool=["good", "poor", "good", *[None] * 37],
+        blank=None,
+    )
+    table = read(frame.to_csv(index=False), target="price")
+    assert table.x.shape == (40, 4)
+    assert "ticket (names), pool (mostly empty), blank (empty)" in account("t.csv", target="price")
+    assert len(read(frame.to_csv(index=False), target="price", features="age,pool").y) == 3
+
+
+def test_a_series_names_every_column_that_it_ignores():
+    frame = airline().assign(remarks="checked")
+    assert account(frame).endswith("as a series by Month; left out remarks (constant).")
+    others = {f"other {i}": np.sin(np.arange(144) + i) for i in range(20)}
+    line = account(frame.assign(**others), "lstm", target="passengers")
+    assert all(f"{name} (not used)" in line for name in others)

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tribench_datasets.own.entries import CLOCK, DATE, MISSING, folded, number
+from tribench_datasets.own.entries import CLOCK, DATE, MISSING, folded, kind, number
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.raw import Raw
 from tribench_datasets.own.totals import summary_rows
 
 MOST_LEVELS = 200
+CODE = re.compile(r"(?=.*[A-Z])(?=.*\d)[^a-z]+")  # PC 17599, 85123A
 COUNTER = re.compile(r"|unnamed: \d+|#|id|no\.?|nr\.?|index|row|row ?names?|obs|.*[_ ]id")
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     name: str
     kind: str
@@ -30,13 +31,14 @@ class Column:
 
 
 def typed_columns(raw: Raw, hints: Hints) -> list[Column]:
-    """Without the empty ones, and without any rows of totals at the end of a file."""
+    """Without empty columns that have no name, and without totals at the end of a file."""
 
     def typed(frame: pd.DataFrame) -> list[Column]:
         columns = (_typed(str(name), values, raw, hints) for name, values in frame.items())
-        return [column for column in columns if column.error or column.values.notna().any()]
+        return [column for column in columns if column.name or column.values.count()]
 
-    if not (columns := typed(raw.frame)):
+    columns = typed(raw.frame)
+    if not any(column.values.count() for column in columns):
         raise DataError("it holds no values")
     numeric = [column.values for column in columns if column.kind == "number"]
     if raw.unit == "line" and (count := summary_rows(raw, numeric)):
@@ -76,7 +78,9 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
     def share(test: Callable[[str], object]) -> float:
         return sum(map(bool, map(test, excerpt))) / max(len(excerpt), 1)
 
-    if share(lambda text: any(number(text, mark) is not None for mark in ".,")) >= 0.5:
+    # A few words among numbers are mistakes; many different codes make them all identifiers.
+    has_codes = len(set(filter(_is_code, excerpt))) > 2 and share(_is_code) > 0.1
+    if share(lambda text: kind(text) == "number") >= 0.5 and not has_codes:
         numbers = spread([number(text, raw.mark) for text in texts]).astype(float)
         wrong = np.flatnonzero(present[codes] & ~np.isfinite(numbers.to_numpy()))
         error = (
@@ -85,9 +89,9 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
             else None
         )
         return Column(name, "number", numbers, error)
-    for kind, pattern in (("clock", CLOCK), ("date", DATE)):
+    for label, pattern in (("clock", CLOCK), ("date", DATE)):
         if share(pattern.fullmatch) > 0.5:
-            return Column(name, kind, spread(texts))
+            return Column(name, label, spread(texts))
     if present.sum() > max(len(rows) / 2, 2):
         return Column(name, "name", spread(texts))
     spellings: dict[str, str] = {}
@@ -96,6 +100,10 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
         return Column(name, "name", spread(levels))
     known = pd.Categorical([*levels, None]).take(np.where(present, np.arange(len(present)), -1))
     return Column(name, "category", pd.Series(known.take(codes), values.index))
+
+
+def _is_code(text: str) -> bool:
+    return bool(CODE.fullmatch(text)) and kind(text) == "text"
 
 
 def _text(value: object, mark: str) -> str:
@@ -108,7 +116,7 @@ def _not_a_number(name: str, raw: Raw, where: int, text: str) -> str:
     fits_other = number(text, "," if raw.mark == "." else ".") is not None
     remedy = f"give --decimal {other}" if fits_other else "name it with --missing"
     place = f"{raw.unit} {where}: {text[:60]!r} in column {name!r}"
-    return f"{place} is not a number; correct it, or {remedy}"
+    return f"{place} is not a number; correct it, {remedy}, or do without the column (--features)"
 
 
 def _mask_missing(column: Column, raw: Raw, hints: Hints) -> None:

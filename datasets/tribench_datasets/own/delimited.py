@@ -117,8 +117,8 @@ def _without_empty_rows(frame: pd.DataFrame, path: Path, delimiter: str) -> pd.D
 
 def _names(header: Row | None, frame: pd.DataFrame) -> list[str]:
     if header is None:
-        used = frame.notna().any().cumsum()  # an empty column has no number
-        return [str(number) for number in used]
+        used = frame.notna().any()  # an empty column has no number
+        return used.cumsum().astype(str).where(used, "").tolist()
     names = [" ".join(name.split()) for name in header]
     while not names[-1]:
         names.pop()

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-# pandas' usual markers, a question mark, and a spreadsheet's lone dash.
-MISSING = {"", "?", "-", "na", "n/a", "nan", "-nan", "null", "none", "<na>", "#n/a", "#na", "nat"}
-MISSING |= {"#n/a n/a", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"}
+# pandas' usual markers, then those of spreadsheets and statistics offices.
+MISSING = {"", "na", "n/a", "nan", "-nan", "null", "none", "<na>", "#n/a", "#na", "nat", "#n/a n/a"}
+MISSING |= {"1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan", "?", "-", "--", "–", "—", ".", "..", ":"}
 
 _UNITS = re.compile(r"[$€£¥%]")
 _SPACED = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
@@ -31,6 +31,10 @@ DATE = re.compile(rf"(?:{'|'.join(_DAYS)})(?:[ t,]+\d\d?:.*)?", re.IGNORECASE)
 def folded(name: object) -> str:
     """For matching names and levels, whatever their case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def number(text: str, mark: str) -> float | None:

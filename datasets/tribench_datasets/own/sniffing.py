@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
+from tribench_datasets.own.entries import counted
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.layout import Layout, Row, decimal_mark, find_layout, is_single_column
 
@@ -46,10 +47,11 @@ def sniff(text: str, hints: Hints) -> Form:
     end, footer = _end_of_table(text, start, layout, delimiter)
     mark = hints.mark or decimal_mark(rows[layout.first :], lines[layout.first :], delimiter)
 
-    remarks = ["no header, so columns go by number"] * (layout.names is None)
+    remarks = [] if layout.names else ["no header, so columns go by number"]
     skipped = sum(any(map(str.strip, row)) for row in rows[: layout.first]) - bool(layout.names)
     for count, where in ((skipped, "above"), (footer, "below")):
-        remarks += [f"{count} line{'s' * (count > 1)} {where} the table skipped"] * bool(count)
+        if count:
+            remarks.append(f"{counted(count, 'line')} {where} the table skipped")
     padded, body = f"{delimiter} " in "".join(head), slice(start, end)
     return Form(delimiter, mark, padded, width, layout.names, first_line, body, remarks)
 

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tribench_datasets.own.columns import COUNTER, MOST_LEVELS, Column, typed_columns
-from tribench_datasets.own.entries import folded
+from tribench_datasets.own.entries import counted, folded
 from tribench_datasets.own.files import read
 from tribench_datasets.own.hints import DataError, Hints
 from tribench_datasets.own.timeline import time_steps
@@ -30,6 +30,8 @@ class OwnData:
             self.columns = typed_columns(raw, hints)
             last = isinstance(source, tuple | pd.Series) and hints.target is None
             self.target = self.columns[-1] if last else self._find_target()
+            if not self.target.values.count():
+                raise DataError(f"the target {self.target.name!r} is empty")
             if self.target.kind not in ("number", "row number"):
                 what = NOUNS.get(self.target.kind, "text")
                 raise DataError(
@@ -66,7 +68,8 @@ class OwnData:
                 if clash := parts.keys() & encoded.keys():
                     raise DataError(f"two columns are named {min(clash)!r}; rename one")
                 encoded |= parts
-                kept += [column] * bool(parts)
+                if parts:
+                    kept.append(column)
             if not encoded:
                 raise DataError("every feature is constant")
         x = np.array(list(encoded.values()), dtype=float).T
@@ -87,11 +90,11 @@ class OwnData:
             y = self._varying(values[steps.index])
         time = (steps - steps.iloc[0]).to_numpy(float)
         if gaps := int(np.sum(np.diff(time) > 1)):
-            how += f" with {gaps:,} gap{'s' * (gaps > 1)}"
+            how += f" with {counted(gaps, 'gap')}"
         table = Table(
             time[:, None], y[:, None], (str(steps.name),), self.target.name, season=season
         )
-        return table, self._account(len(y), how, None)
+        return table, self._account(len(y), how, [c for c in others if c.name == steps.name])
 
     def _varying(self, target: pd.Series) -> NDArray[Any]:
         if not _varies(target.to_numpy()):
@@ -130,15 +133,11 @@ class OwnData:
     def _choose_features(self) -> list[Column]:
         others = [column for column in self.columns if column is not self.target]
         if not self.hints.features:
-            usable = [column for column in others if column.kind in ("number", "category")]
+            usable = [column for column in others if not self._flaw(column)]
             # With no other feature, use a column that counts 1, 2, 3, unless it is named as an id.
-            counts = [
-                c
-                for c in others
-                if c.kind == "row number" and not COUNTER.fullmatch(folded(c.name))
-            ]
-            return usable or counts[:1]
-        chosen: dict[int, Column] = {}
+            counts = (c for c in others if c.kind == "row number")
+            return usable or [c for c in counts if not COUNTER.fullmatch(folded(c.name))][:1]
+        chosen = []
         for text in self.hints.features:
             for name in [text] if self._find(text) else map(str.strip, text.split(",")):
                 if (column := self._find(name)) is None:
@@ -147,22 +146,30 @@ class OwnData:
                     raise DataError(f"{name!r} is the target or a date, so it cannot be a feature")
                 if column.kind == "name" and column.values.nunique() > MOST_LEVELS:
                     raise DataError(f"{name!r} has more than {MOST_LEVELS} different texts")
-                chosen[id(column)] = column
-        return list(chosen.values())
+                chosen.append(column)
+        return list(dict.fromkeys(chosen))
 
-    def _account(self, used: int, how: str, kept: list[Column] | None) -> str:
-        rows, taken = len(self.target.values), {id(c) for c in [self.target, *(kept or [])]}
-        left_out = [f"{rows - used:,} row{'s' * (rows - used > 1)} with a missing value"] * (
-            rows > used
-        )
-        for column in (c for c in self.columns if kept and id(c) not in taken):
-            asked = any(column is feature for feature in self.features)
-            why = "constant" if asked else NOUNS.get(column.kind, "not chosen")
+    def _flaw(self, column: Column) -> str | None:
+        """Why a column is no feature unless the user asks for it."""
+        values = column.values
+        if 2 * (count := values.count()) < self.target.values.count():
+            return "mostly empty" if count else "empty"
+        if (
+            values.iloc[:100].nunique() < 2 and values.nunique() < 2
+        ):  # the first test is the fast one
+            return "constant"
+        return NOUNS.get(column.kind)
+
+    def _account(self, used: int, how: str, kept: list[Column]) -> str:
+        rows = len(self.target.values)
+        left_out = [f"{counted(rows - used, 'row')} with a missing value"] if rows > used else []
+        for column in (c for c in self.columns if c is not self.target and c not in kept):
+            why = self._flaw(column) or "not used"
             left_out.append(f"{column.name or 'the unnamed column'} ({why})")
         remarks = f" ({'; '.join(self.remarks)})" * bool(self.remarks)
         return (
             f"{self.name}: read {rows:,} rows{remarks}; used {used:,} to predict "
-            f"{self.target.name} {how}; left out {_listed(left_out) or 'nothing'}."
+            f"{self.target.name} {how}; left out {', '.join(left_out) or 'nothing'}."
         )
 
     @contextmanager
