@@ -355,3 +355,53 @@ def test_a_series_names_every_column_that_it_ignores():
     others = {f"other {i}": np.sin(np.arange(144) + i) for i in range(20)}
     line = account(frame.assign(**others), "lstm", target="passengers")
     assert all(f"{name} (not used)" in line for name in others)
+
+
+@pytest.mark.parametrize(
+    ("frequency", "label"),
+    [
+        ("MS", lambda day: f"{day:%YM%m}"),
+        ("MS", lambda day: f"{day:%Y%m}"),
+        ("QS", lambda day: f"Q{day.quarter} {day.year}"),
+        ("QS", lambda day: f"{day.year}-Q{day.quarter}"),
+        ("W-MON", lambda day: f"{day:%G-W%V}"),
+        ("B", lambda day: (day - pd.Timestamp("1899-12-30")).days),
+        ("h", lambda day: int(day.timestamp())),
+        ("h", lambda day: int(day.timestamp()) * 1000),
+    ],
+)
+def test_periods_and_numbered_dates_are_put_in_order(frequency, label):
+    days = pd.date_range("2019-01-01", periods=120, freq=frequency)
+    frame = pd.DataFrame({"date": map(label, days), "y": np.arange(120) ** 2})
+    table = read(frame[::-1].to_csv(index=False), target="y")
+    assert table.x[:, 0].tolist() == list(range(120)) and table.y[:, 0].tolist() == list(frame.y)
+
+
+@pytest.mark.parametrize("label", ["Spring {}", "FY{}", "{}.5"])
+def test_time_that_cannot_be_read_is_refused_until_it_is_ignored(label):
+    text = "time,y\n" + "".join(f"{label.format(2020 - i)},{i * 7 % 11}\n" for i in range(30))
+    with pytest.raises(InputError, match=r"line 2: column 'time' looks like time.*--dates ignore"):
+        read(text, "lstm", target="y")
+    assert read(text, "lstm", target="y", dates="ignore").y[:3, 0].tolist() == [0, 7, 3]
+
+
+def test_two_columns_may_give_the_time():
+    hours = pd.date_range("2024-03-01", periods=72, freq="h")
+    quarters = pd.period_range("2001", periods=72, freq="Q")
+    for time in (
+        {"day": hours.strftime("%F"), "hr": hours.hour},
+        {"day": hours.strftime("%F"), "at": hours.strftime("%H:%M")},
+        {"year": quarters.year, "quarter": quarters.quarter},
+    ):
+        frame = pd.DataFrame(time | {"y": np.arange(72) * 7 % 11})
+        table = read(frame[::-1].to_csv(index=False), "lstm", target="y")
+        assert table.x[:, 0].tolist() == list(range(72)) and table.y[:, 0].tolist() == list(frame.y)
+
+
+@pytest.mark.parametrize("week", ["Mon Tue Wed Thu Fri", "Sun Mon Tue Wed Thu"])
+def test_a_holiday_is_no_gap_but_a_long_closure_is(week):
+    days = pd.bdate_range("2024-01-01", periods=200, freq="C", weekmask=week)
+    prices = pd.Series(np.sin(np.arange(200)), days, name="close").drop(days[[20, 50, 51, 170]])
+    assert len(tribench.workload("lstm", data=prices, set={"window": 30}).rows) == 196 - 30
+    assert "4 skipped days for holidays" in account(prices, "lstm")
+    assert "with 1 gap," in account(prices.drop(days[90:110]), "lstm")

@@ -14,6 +14,7 @@ from tribench_datasets.own.totals import summary_rows
 
 MOST_LEVELS = 200
 CODE = re.compile(r"(?=.*[A-Z])(?=.*\d)[^a-z]+")  # PC 17599, 85123A
+DATE_NAME = re.compile(r"([a-z]+[_ ])?(date|datum|datetime|timestamp)|day|week|month|period")
 COUNTER = re.compile(r"|unnamed: \d+|#|id|no\.?|nr\.?|index|row|row ?names?|obs|.*[_ ]id")
 
 
@@ -127,14 +128,30 @@ def _mask_missing(column: Column, raw: Raw, hints: Hints) -> None:
 
 def _kind_of_numbers(column: Column) -> str:
     first = column.values.iloc[:100].dropna()
-    if column.error or len(first) < 2 or (first % 1).any():
+    if column.error or len(first) < 2:
+        return "number"
+    if (dates := _as_dates(column, first)) is not None:
+        column.values = dates
+        return "date"
+    if (first % 1).any():
         return "number"
     values = column.values.dropna()
-    if values.between(15_000_101, 22_001_231).all():
-        dates = pd.to_datetime(values.astype(int).astype(str), format="%Y%m%d", errors="coerce")
-        if dates.notna().all():
-            column.values = dates.reindex(column.values.index)
-            return "date"
     counts = values.min() in (0, 1) and abs(values.diff().iloc[1:]).eq(1).all() and len(values) > 3
     labelled = COUNTER.fullmatch(folded(column.name)) or column.name.endswith(("Id", "ID"))
     return "row number" if (counts or labelled) and values.is_unique else "number"
+
+
+def _as_dates(column: Column, first: pd.Series) -> pd.Series | None:
+    """20240131 is a date under any name; other numbers only under a name such as date."""
+    values, named = column.values, DATE_NAME.fullmatch(folded(column.name))
+    if first.between(15_000_101, 22_001_231).all() and not (first % 1).any():
+        dates = pd.to_datetime(values, format="%Y%m%d", errors="coerce")
+    elif named and first.between(150_001, 220_012).all():
+        dates = pd.to_datetime(values, format="%Y%m", errors="coerce")
+    elif named and first.between(10_000, 80_000).all():  # a spreadsheet's count of days
+        dates = pd.to_datetime(values, unit="D", origin="1899-12-30", errors="coerce").dt.round("s")
+    elif named and first.between(1e8, 4e12).all():  # Unix time
+        dates = pd.to_datetime(values, unit="s" if first.max() < 1e10 else "ms", errors="coerce")
+    else:
+        return None
+    return dates if dates.count() == values.count() else None

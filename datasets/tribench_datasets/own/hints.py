@@ -24,8 +24,8 @@ class Hints:
     def __post_init__(self) -> None:
         if self.decimal not in (None, "point", "comma", ".", ","):
             raise DataError(f"--decimal is point or comma, not {self.decimal!r}")
-        if self.dates not in (None, "day-first", "month-first"):
-            raise DataError(f"--dates is day-first or month-first, not {self.dates!r}")
+        if self.dates not in (None, "day-first", "month-first", "ignore"):
+            raise DataError(f"--dates is day-first, month-first or ignore, not {self.dates!r}")
         if self.delimiter is not None and self.delimiter not in DELIMITERS:
             raise DataError(f"--separator is tab, space or an ASCII sign, not {self.separator!r}")
         if self.header is not None and not (isinstance(self.header, int) and self.header >= 0):

@@ -14,7 +14,7 @@ from tribench_datasets.own.columns import COUNTER, MOST_LEVELS, Column, typed_co
 from tribench_datasets.own.entries import counted, folded
 from tribench_datasets.own.files import read
 from tribench_datasets.own.hints import DataError, Hints
-from tribench_datasets.own.timeline import time_steps
+from tribench_datasets.own.timeline import timeline_of
 from tribench_datasets.table import Table
 
 NOUNS = {"date": "dates", "clock": "times", "name": "names", "row number": "row numbers"}
@@ -79,22 +79,24 @@ class OwnData:
     def series(self) -> tuple[Table, str]:
         with self._naming_the_file():
             values = self.target.require_clean()
-            others = [column for column in self.columns if column is not self.target]
-            in_file_order = pd.Series(range(len(values)), values.index, name="step"), None
-            steps, season = (dated := time_steps(others, self.unit, self.hints)) or in_file_order
-            how = "as a series in the order given"
-            if dated:
-                how = f"as a series by {steps.name}"
-                how += " (put in time order)" * (not steps.is_monotonic_increasing)
-            steps = steps[values[steps.index].notna()].sort_values()
+            others = [c for c in self.columns if c is not self.target and c.values.count()]
+            timeline = timeline_of(others, values.index, self.unit, self.hints)
+            steps = timeline.steps[values[timeline.steps.index].notna()].sort_values()
             y = self._varying(values[steps.index])
         time = (steps - steps.iloc[0]).to_numpy(float)
+        names = [column.name for column in timeline.columns]
+        how = f"as a series by {' and '.join(names)}" if names else "as a series in the order given"
+        if not timeline.steps.is_monotonic_increasing:
+            how += " (put in time order)"
         if gaps := int(np.sum(np.diff(time) > 1)):
             how += f" with {counted(gaps, 'gap')}"
+        if timeline.holidays:
+            how += f", taking {counted(timeline.holidays, 'skipped day')} for holidays"
+        feature = names[-1] if names else "step"
         table = Table(
-            time[:, None], y[:, None], (str(steps.name),), self.target.name, season=season
+            time[:, None], y[:, None], (feature,), self.target.name, season=timeline.season
         )
-        return table, self._account(len(y), how, [c for c in others if c.name == steps.name])
+        return table, self._account(len(y), how, timeline.columns)
 
     def _varying(self, target: pd.Series) -> NDArray[Any]:
         if not _varies(target.to_numpy()):
