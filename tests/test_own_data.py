@@ -206,6 +206,10 @@ def test_no_window_spans_a_gap():
     problem = tribench.workload("lstm", data=frame)
     targets = set(problem.table.x[problem.rows, 0])
     assert set(range(3, 144)) - targets == {20, 21, 22, 23, 50, 51, 52, 53}
+    assert account(frame, "lstm").endswith("Gaps cost 6 of the 139 windows of 3.")
+    swept = account(frame, "lstm", set={"window": [5, 25]})
+    assert "10 of the 137 windows of 5." in swept and "45 of the 117 windows of 25." in swept
+    assert "windows" not in account(airline(), "lstm")
 
 
 @pytest.mark.parametrize("hole", ["NA", "?", "", ".", ".."])

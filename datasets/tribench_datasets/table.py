@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -19,6 +20,11 @@ class Table:
     season: int | None = None  # rows in one cycle of a series
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of one-hot columns
     certified: NDArray[Any] | None = None  # published least-squares coefficients
+
+    def window_targets(self, window: int) -> NDArray[Any]:
+        """The rows of a series that follow `window` others with no gap."""
+        time = self.x[:, 0]
+        return window + np.flatnonzero(time[window:] - time[:-window] == window)
 
 
 @dataclass(frozen=True)

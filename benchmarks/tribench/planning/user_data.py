@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import fields
 
 from tribench.errors import InputError
-from tribench.options import Options
+from tribench.options import Options, pair
 from tribench.tasks.definition import Task
 from tribench_datasets import Dataset, Table
 
@@ -20,6 +20,7 @@ class UserData:
         with self._as_input_error():
             hints = {hint.name: getattr(options, hint.name) for hint in fields(own.Hints)}
             self.data = own.OwnData(options.data, own.Hints(**hints))
+        self.settings = dict(pair("--set", text) for text in options.set)
         self.views: dict[bool, tuple[Table, str]] = {}
 
     def dataset_for(self, task: Task, size: str) -> Dataset:
@@ -33,8 +34,21 @@ class UserData:
             model = {key: model[key] for key in model.keys() & {"test_share"}}
         if as_series:
             model["degree"] = 2  # least squares fits a series' trend, as it does the airline's
+        if "window" in task.settings:
+            account += self._lost_windows(table, task, size)
         shape = (len(table.y), len(table.features))
         return Dataset(self.data.name, account, lambda: table, *shape, (), as_series, True, model)
+
+    def _lost_windows(self, table: Table, task: Task, size: str) -> str:
+        """A sentence for each length of window that the run uses and that gaps cut into."""
+        setting, sentences = task.settings["window"], ""
+        default = getattr(task, size).settings.get("window", setting.default)
+        for text in self.settings.get("window", str(default)).split(","):
+            window = setting.parse("window", text)
+            possible = len(table.y) - window
+            if (lost := possible - len(table.window_targets(window))) > 0:
+                sentences += f" Gaps cost {lost:,} of the {possible:,} windows of {window}."
+        return sentences
 
     @contextmanager
     def _as_input_error(self) -> Iterator[None]:

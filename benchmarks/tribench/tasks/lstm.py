@@ -41,7 +41,7 @@ def build(table: Table, settings: Settings, dtype: str) -> Problem:
     if spread <= 1e-12 * np.abs(values).max():
         raise InputError("the training values lie on their trend, which leaves nothing to learn")
 
-    rows = window + np.flatnonzero(time[window:] - time[:-window] == window)  # none over a gap
+    rows = table.window_targets(window)
     training = int(np.sum(rows < split))
     if training in (0, len(rows)):
         raise InputError(f"the gaps leave no window of {window} to train on, or none to test on")
