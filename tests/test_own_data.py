@@ -120,7 +120,7 @@ BODY = "".join(f"{i * 7 % 11},{i * i}\n" for i in range(12))
     ("text", "options", "message"),
     [
         (f"x,y\n{BODY}oops,3\n{BODY}", {}, "line 14: 'oops' in column 'x'"),
-        (f"x,y\noops,3\n{BODY}", {}, "line 2: 'oops'"),
+        (f"x,y\noops,3\n{BODY}", {}, "line 2: 'oops'.*--features"),
         (f"x,y\n{BODY}3,?0.2\n", {}, r"line 14: '\?0.2'"),
         ("day,y\n2020-01-01,ca. 3\n2020-01-02,4\n2020-01-03,6\n", {}, "line 2: 'ca. 3'"),
         (f"x,y\n{BODY}3,inf\n{BODY}", {}, "line 14: 'inf'"),
@@ -356,6 +356,8 @@ def test_identifiers_and_nearly_empty_columns_are_left_out_and_named():
 def test_a_series_names_every_column_that_it_ignores():
     frame = airline().assign(remarks="checked")
     assert account(frame).endswith("as a series by Month; left out remarks (constant).")
+    coded = frame.assign(Month=[f"{1 + i // 12}-{1 + i % 12:02}" for i in range(144)])
+    assert "in the order given; left out Month (cannot be read as dates)" in account(coded)
     others = {f"other {i}": np.sin(np.arange(144) + i) for i in range(20)}
     line = account(frame.assign(**others), "lstm", target="passengers")
     assert all(f"{name} (not used)" in line for name in others)

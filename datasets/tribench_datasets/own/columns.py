@@ -25,9 +25,9 @@ class Column:
     values: pd.Series  # NaN where missing
     error: str | None = None  # raised only if the column is used
 
-    def require_clean(self) -> pd.Series:
+    def require_clean(self, advice: str = "") -> pd.Series:
         if self.error:
-            raise DataError(self.error)
+            raise DataError(self.error + advice)
         return self.values
 
 
@@ -117,7 +117,7 @@ def _not_a_number(name: str, raw: Raw, where: int, text: str) -> str:
     fits_other = number(text, "," if raw.mark == "." else ".") is not None
     remedy = f"give --decimal {other}" if fits_other else "name it with --missing"
     place = f"{raw.unit} {where}: {text[:60]!r} in column {name!r}"
-    return f"{place} is not a number; correct it, {remedy}, or do without the column (--features)"
+    return f"{place} is not a number; correct it, or {remedy}"
 
 
 def _mask_missing(column: Column, raw: Raw, hints: Hints) -> None:
@@ -144,10 +144,11 @@ def _kind_of_numbers(column: Column) -> str:
 def _as_dates(column: Column, first: pd.Series) -> pd.Series | None:
     """20240131 is a date under any name; other numbers only under a name such as date."""
     values, named = column.values, DATE_NAME.fullmatch(folded(column.name))
-    if first.between(15_000_101, 22_001_231).all() and not (first % 1).any():
-        dates = pd.to_datetime(values, format="%Y%m%d", errors="coerce")
-    elif named and first.between(150_001, 220_012).all():
-        dates = pd.to_datetime(values, format="%Y%m", errors="coerce")
+    if first.between(15_000_101, 22_001_231).all() or (named and first.between(15e4, 22e4).all()):
+        digits = values.map("{:.10g}".format)
+        dates = pd.to_datetime(
+            digits, format="%Y%m%d" if first.max() > 1e6 else "%Y%m", errors="coerce"
+        )
     elif named and first.between(10_000, 80_000).all():  # a spreadsheet's count of days
         dates = pd.to_datetime(values, unit="D", origin="1899-12-30", errors="coerce").dt.round("s")
     elif named and first.between(1e8, 4e12).all():  # Unix time

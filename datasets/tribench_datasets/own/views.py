@@ -14,7 +14,7 @@ from tribench_datasets.own.columns import COUNTER, MOST_LEVELS, Column, typed_co
 from tribench_datasets.own.entries import counted, folded
 from tribench_datasets.own.files import read
 from tribench_datasets.own.hints import DataError, Hints
-from tribench_datasets.own.timeline import timeline_of
+from tribench_datasets.own.timeline import TIME_NAME, timeline_of
 from tribench_datasets.table import Table
 
 NOUNS = {"date": "dates", "clock": "times", "name": "names", "row number": "row numbers"}
@@ -46,13 +46,14 @@ class OwnData:
     def table(self) -> tuple[Table, str]:
         with self._naming_the_file():
             used = [*self.features, self.target]
-            present = [column.require_clean().notna().to_numpy() for column in used]
+            self.target.require_clean()
+            advice = "; --features chooses other columns"
+            present = [column.require_clean(advice).notna().to_numpy() for column in used]
             complete = np.logical_and.reduce(present)
             if complete.sum() < 2:
                 worst = used[int(np.argmin([each.sum() for each in present]))]
                 raise DataError(
-                    f"fewer than 2 rows are complete; {worst.name!r} lacks the most values, "
-                    "and --features chooses other columns"
+                    f"under 2 rows are complete, as {worst.name!r} lacks values{advice}"
                 )
             rows = slice(None) if complete.all() else complete
             y = self._varying(self.target.values[rows])
@@ -160,6 +161,8 @@ class OwnData:
             values.iloc[:100].nunique() < 2 and values.nunique() < 2
         ):  # the first test is the fast one
             return "constant"
+        if column.kind == "name" and TIME_NAME.fullmatch(folded(column.name)):
+            return "cannot be read as dates"
         return NOUNS.get(column.kind)
 
     def _account(self, used: int, how: str, kept: list[Column]) -> str:
