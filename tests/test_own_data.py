@@ -140,6 +140,8 @@ BODY = "".join(f"{i * 7 % 11},{i * i}\n" for i in range(12))
         ("Country,1990,2000\nA,1.5,5.5\nB,3.5,7\nC,4,9\n", {"target": "3"}, "--header 1"),
         (f"Survey\n\nx,y\n{BODY}", {"header": 2}, "names are not on that line"),
         ("x y\n950\n1 200\n870\n1 430\n", {}, "line 3: '1 200'.*--separator"),
+        (f"x,y\n{BODY}", {"separator": ";"}, "no column 'y'; choose from x,y"),
+        ("year,y\n2001,5\n2002*,7\n2003,4\n", {"task": "lstm"}, r"line 3: '2002\*'"),
         ("", {}, "it is empty"),
         (b"PK\x03\x04\0\0\0\0\x08" * 9, {}, "not text"),
     ],
@@ -235,6 +237,7 @@ def test_a_total_is_skipped_but_a_level_with_such_a_name_is_not():
         "Min,0,0\nMax,10,121\n",
         "Insgesamt,55,506\n",
         ",55,506\n",
+        "All,4.6,506\n",
         "Total,4.6,506\nAverage,4.6,42\n",
     ],
 )
@@ -383,10 +386,12 @@ def test_periods_and_numbered_dates_are_put_in_order(frequency, label):
     assert table.x[:, 0].tolist() == list(range(120)) and table.y[:, 0].tolist() == list(frame.y)
 
 
-@pytest.mark.parametrize("label", ["Spring {}", "FY{}", "{}.5"])
+@pytest.mark.parametrize("label", ["Spring {}", "FY{}", "{}.5", "Q1 {1:02}"])
 def test_time_that_cannot_be_read_is_refused_until_it_is_ignored(label):
-    text = "time,y\n" + "".join(f"{label.format(2020 - i)},{i * 7 % 11}\n" for i in range(30))
-    with pytest.raises(InputError, match=r"line 2: column 'time' looks like time.*--dates ignore"):
+    text = "time,y\n" + "".join(
+        f"{label.format(2020 - i, 30 - i)},{i * 7 % 11}\n" for i in range(30)
+    )
+    with pytest.raises(InputError, match=r"column 'time' looks like time.*--dates ignore"):
         read(text, "lstm", target="y")
     assert read(text, "lstm", target="y", dates="ignore").y[:3, 0].tolist() == [0, 7, 3]
 
@@ -411,3 +416,10 @@ def test_a_holiday_is_no_gap_but_a_long_closure_is(week):
     assert len(tribench.workload("lstm", data=prices, set={"window": 30}).rows) == 196 - 30
     assert "4 skipped days for holidays" in account(prices, "lstm")
     assert "with 1 gap," in account(prices.drop(days[90:110]), "lstm")
+
+
+def test_a_level_keeps_one_column_however_it_is_typed():
+    frame = houses()
+    frame.loc[frame.index[frame.town == "Ulm"][1:4], "town"] = ["ULM", " ulm", "Ulm."]
+    table = read(frame.to_csv(index=False), target="price")
+    assert np.array_equal(table.x, read(houses().to_csv(index=False), target="price").x)

@@ -96,7 +96,7 @@ def _typed(name: str, values: pd.Series, raw: Raw, hints: Hints) -> Column:
     if present.sum() > max(len(rows) / 2, 2):
         return Column(name, "name", spread(texts))
     spellings: dict[str, str] = {}
-    levels = [spellings.setdefault(folded(text), text) for text in texts]
+    levels = [spellings.setdefault(folded(text).rstrip("."), text) for text in texts]
     if len(spellings) > MOST_LEVELS:
         return Column(name, "name", spread(levels))
     known = pd.Categorical([*levels, None]).take(np.where(present, np.arange(len(present)), -1))

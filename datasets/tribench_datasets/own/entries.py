@@ -18,10 +18,9 @@ _NUMBERS = {
 }
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 CLOCK = re.compile(r"\d\d?(?::\d\d(?::\d\d(?:\.\d+)?)?|\.\d\d\.\d\d)(?: ?[ap]m)?", re.IGNORECASE)
+_YEAR = r"([12]\d{3})"
 _PERIOD = r"(m(?:0?[1-9]|1[0-2])|q[1-4]|w(?:[0-4]?[1-9]|[1-5]0|5[1-3]))"
-PERIOD = re.compile(
-    rf"(\d{{4}})[-_/ ]?{_PERIOD}|{_PERIOD}[-_/ ]?(\d{{4}})", re.IGNORECASE
-)  # 2023M04
+PERIOD = re.compile(rf"{_YEAR}[-_/ ]?{_PERIOD}|{_PERIOD}[-_/ ]?{_YEAR}", re.IGNORECASE)
 _DAYS = [
     r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}",  # 1949-01
     r"\d{1,4}([-/.])\d\d?\1(?:\d\d?|\d{4})",  # 31.01.1949

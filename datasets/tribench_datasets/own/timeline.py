@@ -14,7 +14,8 @@ from tribench_datasets.own.hints import DataError, Hints
 DAY = 86_400
 SEASONS = {3600: 24, DAY: 7, 7 * DAY: 52, 30.4 * DAY: 12, 91.3 * DAY: 4}  # by seconds in a step
 LONGEST_HOLIDAY = 6  # working days; some markets close that long for the lunar new year
-YEAR = r"(?<!\d)(?:19|20)\d\d(?!\d)"
+YEAR = r"(?:^|\D)(?:19|20)\d\d(?:\D|$)|^(?:Q[1-4]|[1-4]Q|FY)\W*\d\d$"  # in 2019, Q3 19
+IGNORE = "give --dates ignore if the rows already run from oldest to newest"
 TIME_NAME = re.compile(r"t|time|date|year|quarter|month|week|day|period|step")
 EITHER_WAY = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)(.*)")
 
@@ -34,11 +35,9 @@ def timeline_of(columns: list[Column], rows: pd.Index, unit: str, hints: Hints) 
         if found := _by_years(columns):
             return found
         for column in filter(_looks_like_time, columns):
-            first = column.values.dropna()
             raise DataError(
-                f"{unit} {first.index[0]}: column {column.name!r} looks like time, but "
-                f"{str(first.iloc[0])!r} cannot be read as a date; write dates like 2024-01-31, "
-                "or give --dates ignore if the rows run from oldest to newest"
+                f"column {column.name!r} looks like time, but cannot be read as dates; "
+                f"write them like 2024-01-31, or {IGNORE}"
             )
     return Timeline(pd.Series(range(len(rows)), rows), [])
 
@@ -53,7 +52,7 @@ def _looks_like_time(column: Column) -> bool:
 
 
 def _named(columns: list[Column], *names: str) -> Column | None:
-    numeric = (c for c in columns if c.kind in ("number", "row number") and not c.error)
+    numeric = (c for c in columns if c.kind in ("number", "row number"))
     return next((column for column in numeric if folded(column.name) in names), None)
 
 
@@ -61,10 +60,10 @@ def _by_years(columns: list[Column]) -> Timeline | None:
     """Whole numbers under the name year, perhaps with others under month or quarter."""
     if not (year := _named(columns, "year")):
         return None
-    steps, used, season = year.values, [year], None
+    steps, used, season = year.require_clean(), [year], None
     for name, count in (("quarter", 4), ("month", 12)):
         if part := _named(columns, name):
-            steps, used, season = count * year.values + part.values, [year, part], count
+            steps, used, season = count * year.values + part.require_clean(), [year, part], count
     steps = steps.dropna()
     if not steps.is_unique or (steps % 1).any() or len(steps) < 2:
         return None
@@ -143,7 +142,7 @@ def _timestamps(values: pd.Series, columns: list[Column], unit: str) -> pd.Serie
             times = times.mask(times.dt.year > _latest_year(), times - pd.DateOffset(years=100))
     _require_read(times, columns[0], unit, "a date")
     for clock in columns[1:]:
-        hours = clock.values[values.index]
+        hours = clock.require_clean()[values.index]
         if clock.kind == "clock":
             hours = "2000-01-01 " + hours.str.replace(r"^(\d+)\.(\d+)\.", r"\1:\2:", regex=True)
             hours = pd.to_datetime(hours, format="mixed", errors="coerce") - pd.Timestamp("2000")
@@ -156,15 +155,15 @@ def _timestamps(values: pd.Series, columns: list[Column], unit: str) -> pd.Serie
 def _require_read(times: pd.Series, column: Column, unit: str, what: str) -> None:
     if times.isna().any():
         where = times.isna().idxmax()
-        text = str(column.values[where])
-        raise DataError(f"{unit} {where}: {text!r} in column {column.name!r} is not {what}")
+        place = f"{unit} {where}: {str(column.values[where])!r} in column {column.name!r}"
+        raise DataError(f"{place} is not {what}; correct it, or {IGNORE}")
 
 
 def _steps(times: pd.Series, columns: list[Column], unit: str) -> Timeline:
     if times.duplicated().any():
         raise DataError(
             f"{unit} {times.duplicated().idxmax()} repeats a date of column {columns[0].name!r}; "
-            "a series has one value at a time, and --dates ignore takes the rows in the order given"
+            f"a series has one value at a time, so remove it, or {IGNORE}"
         )
     ordered, holidays = times.sort_values(), 0
     intervals = ordered.diff().dt.total_seconds().iloc[1:].to_numpy()

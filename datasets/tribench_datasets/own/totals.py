@@ -10,8 +10,9 @@ from tribench_datasets.own.raw import Raw
 
 # Each group is named after the pandas method that computes it.
 LABEL = re.compile(
-    r"(?:(?P<sum>(?:grand )?totals?|sum|summe|gesamt)|(?P<mean>mean|average|avg)|(?P<median>median)"
-    r"|(?P<min>min|minimum)|(?P<max>max|maximum)|(?P<count>count)|(?P<std>sd|std|st\.? ?dev))\b\W*",
+    r"(?:(?P<sum>(?:grand )?totals?|sum|summe|gesamt|all|overall)|(?P<mean>mean|average|avg)"
+    r"|(?P<median>median)|(?P<min>min|minimum)|(?P<max>max|maximum)"
+    r"|(?P<count>count)|(?P<std>sd|std|st\.? ?dev))\b\W*",
     re.IGNORECASE,
 )
 MOST_ROWS = 8

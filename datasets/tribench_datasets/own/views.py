@@ -1,9 +1,9 @@
 """Typed columns as a table of numbers or as a series, with an account of what was left out."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from string import punctuation
 from typing import Any
 
 import numpy as np
@@ -111,10 +111,9 @@ class OwnData:
         wanted = self.hints.target
         if wanted is not None and (found := self._find(wanted)):
             return found
-        if len(numeric) == 1:  # a long title can be chosen by any of its words
-            words = set(re.findall(r"\w+", folded(wanted or "")))
-            if words <= set(re.findall(r"\w+", folded(numeric[0].name))):
-                return numeric[0]
+        # A long title can be chosen by any of its words.
+        if len(numeric) == 1 and _words(wanted or "") <= _words(numeric[0].name):
+            return numeric[0]
         raise self._unknown(wanted)
 
     def _find(self, name: str) -> Column | None:
@@ -206,6 +205,10 @@ def as_features(new: Any, table: Table) -> NDArray[Any]:
     if x.shape[1:] != (len(table.features),):
         raise DataError(f"each new row needs a value for each of {_listed(list(table.features))}")
     return x
+
+
+def _words(name: str) -> set[str]:
+    return {word.strip(punctuation) for word in folded(name).split()}
 
 
 def _varies(values: NDArray[Any]) -> bool:
