@@ -9,11 +9,10 @@ import sys
 from statistics import median
 from unittest import mock
 
-from tribench.workers.bench import Bench
-
 import tribench
 from tribench.frameworks import frameworks
 from tribench.interface import Process
+from tribench.workers.host import Host
 
 # Few steps, and heavy ones: the host is done long before the device, and no queue fills up.
 STEPS, HEAVY = 6, ["rows=16384", "batch_size=full", "hidden=4096x4096"]
@@ -34,16 +33,16 @@ def event_when_idle():
     return event
 
 
-def clock_over_device(bench):
-    runner, events, milliseconds = bench.cells["cell"].runner, [], ctypes.c_float()
-    reset = runner.reset
+def clock_over_device(cell):
+    runner, events, milliseconds = cell.runner, [], ctypes.c_float()
+    load = runner.load
 
-    def reset_and_mark():
-        reset()
+    def load_and_mark(weights):  # the last thing before the clock starts
+        load(weights)
         events.append(event_when_idle())
 
-    with mock.patch.object(runner, "reset", reset_and_mark):
-        seconds = bench.sample("cell", STEPS)
+    with mock.patch.object(runner, "load", load_and_mark):
+        seconds = cell.sample(STEPS)
     runner.losses()  # which cannot be had until every step has been launched
     cuda("cuEventElapsedTime", ctypes.byref(milliseconds), events[0], event_when_idle())
     return 1000 * seconds / milliseconds.value
@@ -52,12 +51,15 @@ def clock_over_device(bench):
 if __name__ == "__main__":
     framework, mode = frameworks()[sys.argv[1]], sys.argv[2]
     os.environ |= framework.environment("gpu", 2, None)
-    bench = Bench()
-    bench.start(framework.name, framework.requires, Process("gpu", "float32", 2, False))
-    bench.build("cell", tribench.workload("mlp", size="large", set=HEAVY).workload, mode, None)
-    bench.first_call("cell", 1)
+    host = Host()
+    process = Process("gpu", "float32", 2, tf32=False, tuned=mode == "fused")
+    host.start(framework.name, framework.requires, process)
+    workload = tribench.workload("mlp", size="large", set=HEAVY).workload
+    cell = host.cells[host.build("trained", workload, mode, None)]
+    cell.first_call()
+    cell.advance_singly(3)
 
     context = ctypes.c_void_p()  # the one that all three frameworks use
     cuda("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
     cuda("cuCtxSetCurrent", context)
-    print(median(clock_over_device(bench) for _ in range(5)))
+    print(median(clock_over_device(cell) for _ in range(5)))

@@ -8,7 +8,7 @@ import pytest
 
 import tribench
 from tribench.frameworks import frameworks
-from tribench.starters import blanks
+from tribench.starters import blanks, write_implementation
 from tribench.tasks import tasks
 
 
@@ -69,3 +69,71 @@ def test_results_and_code_display_in_jupyter(edited):
     table = tribench.check(framework="numpy", impl=path)._repr_html_()
     assert "<table" in table and "a&amp;b" in table
     assert "GradientTape" in tribench.show("mlp")._repr_html_()
+
+
+RATE_AND_MOMENTUM = "map(settings.get, ['learning_rate', 'momentum'])"
+
+
+def filled(task, framework, **answers):
+    """An exercise with the shipped answers, but for those that are given by their number."""
+    path = Path("homework.py")
+    write_implementation(task, framework, path, exercise=True)
+    source = path.read_text("utf-8")
+    shipped = frameworks()[framework].task_file(task).read_text("utf-8")
+    for number, (answer, blank) in enumerate(blanks(task, shipped), 1):
+        indent = blank[: -len(blank.lstrip())]
+        own = answers.get(f"blank{number}")
+        source = source.replace(blank, f"{indent}{own}\n" if own else answer)
+    path.write_text(source, "utf-8")
+    return path
+
+
+@pytest.mark.needs("torch")
+@pytest.mark.parametrize(
+    ("task", "answers", "said"),
+    [
+        ("linear-layer", {"blank1": "return x * self.w"}, "RuntimeError"),
+        (
+            "linear-regression",
+            {"blank3": "return torch.optim.SGD(model.parameters(), 0.1)"},
+            "rate",
+        ),
+        (
+            "mlp",
+            {"blank3": f"return torch.optim.SGD(model.parameters(), *{RATE_AND_MOMENTUM})"},
+            "update",
+        ),
+        ("mlp", {"blank2": "from tribench_jax import mlp"}, "imports tribench_jax.mlp"),
+        (
+            "mlp",
+            {"blank2": "return __import__('tribench_torch.mlp').mlp.loss(predictions, targets)"},
+            "calls the answer",
+        ),
+        ("least-squares", {"blank2": "return auto(x, y)"}, "calls the answer"),
+    ],
+)
+def test_an_answer_that_fits_only_the_defaults_or_is_borrowed_fails(task, answers, said):
+    results = tribench.check(impl=filled(task, "torch", **answers))
+    assert not results.ok and any(said in (cell.reason or "") for cell in results.cells)
+
+
+@pytest.mark.needs("torch")
+def test_an_exercise_gets_the_same_check_among_other_files(edited):
+    homework = filled("least-squares", "torch", blank2="return x")
+
+    def verdicts(*others):
+        cells = tribench.check(impl=[homework, *others], framework="numpy").cells
+        return [(cell.name, cell.verdict) for cell in cells if cell.implementation == "homework"]
+
+    alone = verdicts()
+    assert (
+        alone == verdicts(edited("least-squares", "numpy")) and "disagrees" in dict(alone).values()
+    )
+
+
+@pytest.mark.needs("tensorflow")
+def test_keras_may_keep_an_exercises_momentum_as_a_plain_float():
+    path = filled("mlp", "tensorflow")
+    path.write_text(path.read_text("utf-8").replace("=unrounded(", "=0.0 + ("), "utf-8")
+    options = {"set": ["rows=30", "epochs=5"], "dtype": "float32"}  # with a momentum of 0.9
+    assert tribench.check(impl=path, **options).ok

@@ -18,6 +18,15 @@ def test_every_small_cell_follows_the_reference_in_float32(framework):
     assert {cell.check.method for cell in results.cells} == {"solution", "trajectory"}
     assert max(cell.error for cell in results.cells) <= 1e-4
 
+    kernels = {(cell.task, cell.mode): cell.kernel.split(", ")[0] for cell in results.cells}
+    assert (kernels.pop(("mlp", "fused")), kernels.pop(("lstm", "fused"))) == (
+        "features first",
+        "unrolled LSTM",
+    )
+    assert {kernel for (_, mode), kernel in kernels.items() if mode != "fused"} == {"stock"}
+    breaks = [cell.graph_breaks for cell in results.cells if cell.mode == "compiled"]
+    assert min(breaks) > 0 if framework == "torch" else breaks == [0] * 5
+
 
 def test_float64_is_really_float64(framework):
     results = tribench.check(framework=framework, dtype="float64", mode="eager")
@@ -31,22 +40,28 @@ def test_the_kernel_for_long_windows_with_two_layers(framework):
         "lstm", framework=framework, mode="fused", dtype="float64", set=settings
     )
     assert not failures(results) and results.cells[0].error <= 1e-10
-
-
-AS_ON_A_GPU = """
-from tribench_tensorflow import runtime
-
-runtime.on_gpu = True
-keras.layers.LSTM.inner_loop = keras.layers.RNN.inner_loop  # in place of cuDNN
-"""
+    assert results.cells[0].kernel.startswith(("scanned LSTM", "PyTorch's LSTM"))
 
 
 @pytest.mark.needs("tensorflow")
-def test_the_graph_that_tensorflow_makes_for_cudnn(edited):
-    path = edited("lstm", "tensorflow", added=AS_ON_A_GPU)
+def test_the_graph_without_xla_that_tensorflow_makes_for_cudnn(edited):
+    path = edited("lstm", "tensorflow", "use_xla = not", "use_xla = False and not")
     options = {"framework": "numpy", "mode": "compiled", "dtype": "float32", "device": "cpu"}
-    (cell,) = tribench.check(impl=path, set="window=6", **options).cells
-    assert (cell.verdict, cell.kernel) == ("agrees", "cuDNN LSTM, without XLA")
+    assert tribench.check(impl=path, set=["window=6", "epochs=1"], **options).ok
+
+
+@pytest.mark.needs("torch")
+@pytest.mark.parametrize(
+    ("task", "settings", "kernel"),
+    [
+        ("lstm", "window=6", "PyTorch's LSTM as one operation, tuned products, one thread"),
+        ("linear-layer", "rows=256 features=128 units=128", "tuned products"),  # 2**22 in a product
+    ],
+)
+def test_the_onednn_paths_in_float32(task, settings, kernel):
+    options = {"framework": "torch", "mode": "fused", "dtype": "float32", "device": "cpu"}
+    (cell,) = tribench.check(task, set=settings.split(), **options).cells
+    assert (cell.verdict, cell.kernel) == ("agrees", kernel)
 
 
 def test_auto_reaches_nists_certified_digits(framework):
@@ -77,7 +92,11 @@ def test_auto_solves_a_tall_float32_problem_that_the_textbook_formula_cannot(fra
 def test_compiled_sgd_keeps_its_learning_rate_beside_a_matrix_product():
     settings = {"rows": 300, "features": 20, "batch_size": 50}
     results = tribench.check(
-        "linear-regression", framework="torch", mode="compiled", dtype="float32", set=settings
+        "linear-regression",
+        framework="torch",
+        mode=["compiled", "fused"],
+        dtype="float32",
+        set=settings,
     )
     assert not failures(results)
 

@@ -33,7 +33,7 @@ ROOT = Path(__file__).parents[1]
         ("run --python torch=/nowhere", "neither a Python"),
         ("run linear-regression --set rows=1000000000 --set features=1000", "GiB"),
         ("run mlp --set hidden=1000000x1000000", "GiB"),
-        ("run mlp --set epochs=999999999", "limit"),
+        ("train mlp --set epochs=999999999", "limit"),
         ("check least-squares --dataset plane --set rows=3", "fewer rows (3) than coefficients"),
         ("check least-squares --dataset nist-norris --set degree=30", "overflow float32"),
         (

@@ -22,7 +22,8 @@ def test_a_planted_mistake_is_caught_and_placed(mistake, cli):
     mine, shipped = ran.cells
     assert (ran.status, shipped["verdict"], mine["verdict"]) == (1, "agrees", "disagrees")
     assert (mine["check"]["place"], mine["check"]["step"]) == (mistake.place, mistake.step)
-    assert mine["check"]["tensor"] in mine["reason"] and "Usual causes" in mine["check"]["details"]
+    assert mine["check"]["tensor"] in mine["reason"]
+    assert mine["check"]["reach"][-1]["steps"] == mistake.step + 1
 
 
 def test_the_docs_page_has_every_mistake():
@@ -41,7 +42,7 @@ def test_the_large_mlp_agrees_and_still_shows_a_wrong_epsilon(edited):
 
 
 @pytest.mark.needs("torch")
-def test_compiling_keeps_a_mistake_that_lives_between_steps():
+def test_a_fused_cell_keeps_a_mistake_that_lives_between_steps():
     uncleared = next(each for each in MISTAKES if each.title == "Gradients not cleared")
     options = {"framework": "numpy", "mode": "fused", "dtype": "float32", "device": "cpu"}
     (cell,) = tribench.check(impl=uncleared.plant(Path("mine.py")), **options).cells
@@ -96,5 +97,5 @@ def test_a_cell_that_disagrees_gets_no_time(cli, edited):
 def test_an_exception_shows_the_users_own_lines(cli, edited):
     path = edited("linear-layer", "numpy", 'x @ weights["w"]', 'x @ weights["oops"]')
     ran = cli("check --framework numpy --impl", path)
-    assert 'return x @ weights["oops"]' in ran.out and "KeyError" in ran.out
-    assert "bench.py" not in ran.out and "training.py" not in ran.out
+    assert 'return x @ weights["oops"]' in ran.out and "KeyError: 'oops'" in ran.out
+    assert "hosted.py" not in ran.out and "training.py" not in ran.out

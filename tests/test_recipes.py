@@ -39,7 +39,11 @@ def fits(framework):
     cells = [
         cell
         for task, more in RECIPES.values()
-        for cell in plan(Options.from_python(tasks=task, framework=framework, device="cpu", **more))
+        for cell in plan(
+            Options.from_python(
+                command="train", tasks=task, framework=framework, device="cpu", **more
+            )
+        )
     ]
     outcome = execute(Options("train"), cells, show_progress=False)
     assert outcome.results.ok, [cell.reason for cell in outcome.results.cells]
@@ -116,7 +120,7 @@ def test_train_saves_pictures_weights_and_predictions_and_never_over_earlier_one
     assert cli(command).status == 2
 
 
-def test_a_mistake_after_the_checked_steps_fails_the_whole_recipe(edited):
+def test_a_mistake_after_the_first_steps_fails_the_whole_recipe(edited):
     late = """
 class SGD(SGD):
     steps = 0
@@ -129,4 +133,36 @@ class SGD(SGD):
         "linear-layer", framework="numpy", impl=edited("linear-layer", "numpy", added=late)
     )
     assert [cell.verdict for cell in trained.cells] == ["agrees", "disagrees"]
-    assert "whole recipe" in trained.cells[1].reason
+    assert trained.cells[1].check.step == 59
+
+
+@pytest.mark.parametrize("task", ["linear-regression", "mlp"])
+def test_a_late_mistake_in_float32_alone_is_not_excused_as_unstable(edited, task):
+    late = """
+class SGD(SGD):
+    steps = 0
+
+    def update(self, gradient):
+        self.steps += 1
+        return super().update(gradient) * (self.steps < 60 or gradient.dtype == float)
+"""
+    options = {"dataset": "phone-demand", "set": ["rows=300", "epochs=3000", "learning_rate=0.01"]}
+    path = edited(task, "numpy", added=late)
+    trained = tribench.train(task, framework="numpy", impl=path, **options)
+    assert [cell.verdict for cell in trained.cells] == ["agrees", "disagrees"]
+
+
+def test_where_trajectories_part_single_steps_are_judged_to_the_end(edited):
+    late = """
+_gradients, _calls = gradients, iter(range(10**6))
+
+def gradients(weights, x, y, settings):
+    loss, found = _gradients(weights, x, y, settings)
+    return loss * (1.01 if next(_calls) > 1900 and x.dtype == "float32" else 1), found
+"""
+    chaos = "rows=300 batch_size=15 epochs=100 activation=relu optimizer=adam learning_rate=0.02"
+    options = {"dataset": "hills", "set": [*chaos.split(), "hidden=20x20"], "framework": "numpy"}
+    shipped, mine = tribench.train("mlp", impl=edited("mlp", "numpy", added=late), **options).cells
+    assert (shipped.verdict, shipped.check.recipe_error) == ("agrees", None)
+    assert shipped.reach_in_words == "60 of 2,000 steps in float32"
+    assert (mine.verdict, mine.check.step) == ("disagrees", 1999)

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from tribench.agreement.reference import Reference
+from tribench.agreement.reference import NumpyReference
 from tribench.options import Options
 from tribench.planning.specs import specs
 from tribench_numpy.exact_solver import auto
@@ -27,16 +27,17 @@ from tribench_numpy.optimizers import SGD, Adam
 )
 def test_gradients_match_central_differences(task, settings):
     (spec,) = specs(Options(set=tuple(settings.split()), dtype=("float64",)), [task])
-    reference, rng = Reference(spec.build().workload), np.random.default_rng(1)
-    weights = {name: rng.normal(size=w.shape) for name, w in reference.workload.weights.items()}
-    x, y = reference.workload.batch(0)
+    workload, rng = spec.build().workload, np.random.default_rng(1)
+    reference = NumpyReference(workload)
+    weights = {name: rng.normal(size=w.shape) for name, w in workload.weights.items()}
+    x, y = workload.batch(0)
 
     def loss_at(name, index, shift):
         moved = {name: weights[name].copy()}
         moved[name][index] += shift
-        return np.mean((reference.task.predict(weights | moved, x, spec.settings) - y) ** 2)
+        return np.mean((reference.predict(weights | moved, x) - y) ** 2)
 
-    gradients = reference.diagnose(weights, 0).gradients
+    _, gradients = reference.gradients(weights, x, y)
     assert gradients.keys() == weights.keys()
     for name, gradient in gradients.items():
         for index in np.ndindex(gradient.shape):
@@ -58,11 +59,11 @@ def test_the_exact_solver_matches_rational_elimination(seed):
 
 
 @pytest.mark.parametrize("make", [lambda: SGD(0.1, 0.9), lambda: Adam(0.1)])
-def test_an_optimisers_doubt_covers_any_gradients_within_it(make):
+def test_an_optimisers_error_bound_covers_any_gradients_within_it(make):
     rng, exact, disturbed = np.random.default_rng(0), make(), make()
     sizes = 10.0 ** rng.uniform(-10, 0, 5000)
     for _ in range(20):
         gradient = sizes * rng.normal(size=5000)
         other = gradient + 1e-6 * rng.choice([-1, 1], 5000)
         gap = abs(exact.update(gradient) - disturbed.update(other))
-        assert np.all(gap <= exact.doubt(1e-6) * (1 + 1e-6) + 1e-16)
+        assert np.all(gap <= exact.error_bound(1e-6) * (1 + 1e-6) + 1e-16)

@@ -1,6 +1,7 @@
 import copy
 import csv
 import io
+import itertools
 import os
 import re
 import shutil
@@ -12,9 +13,11 @@ import pytest
 
 import tribench
 from studies.publish import readme_table
+from tribench.frameworks import frameworks
 from tribench.reports.terminal import plain_console, report
 from tribench.results.storage import save
 from tribench.results.summary import summarise
+from tribench.tasks import tasks
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = ROOT / "results" / "cpu-small.json"
@@ -47,7 +50,7 @@ def test_the_readme_table_is_the_published_one():
 
 def test_a_narrow_terminal_wraps_figures_and_cuts_none():
     results, console = (
-        tribench.load(ROOT / "results" / "cpu-peers-large.json"),
+        tribench.load(ROOT / "results" / "cpu-large.json"),
         plain_console(width=80),
     )
     with console.capture() as shown:
@@ -194,9 +197,20 @@ def test_show_aligns_when_wide_and_stacks_when_narrow(cli, monkeypatch):
     assert (models(200), models(80)) == ([3], [1, 1, 1])
 
 
+def test_show_gives_the_whole_task_file_the_solver_and_tuned_code_only_when_asked(cli):
+    for task, framework in itertools.product(tasks(), ("torch", "tensorflow", "jax")):
+        shown = tribench.show(task, [framework]).rows
+        source = frameworks()[framework].task_file(task).read_text("utf-8")
+        lines = {line for (code,) in shown.values() for line in code.splitlines()}
+        assert set(source.splitlines()) - {""} <= lines
+    assert "def refined_qr" in cli("show least-squares").out
+    tuned = cli("show mlp --framework jax --tuned").out
+    assert "tribench_jax/tuned/loop.py" in tuned and "fori_loop" in tuned
+
+
 def test_show_needs_no_framework():
     code = "import sys, tribench.cli; tribench.cli.main(['show', 'lstm']); "
     code += "sys.exit(' '.join(sys.modules))"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "Compiled loop" in ran.stdout
+    assert "Training loop" in ran.stdout and "fori_loop" not in ran.stdout
     assert not {"torch", "tensorflow", "jax", "pandas", "matplotlib"} & set(ran.stderr.split())

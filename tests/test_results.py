@@ -7,12 +7,14 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tribench
+from tribench.results.records import FORMAT
 from tribench.results.storage import to_json
 from tribench.results.summary import summarise
 
@@ -45,8 +47,10 @@ def test_format_1_opens_whole(sample):
         (lambda text: text[:500], "damaged"),
         (lambda text: "", "damaged"),
         (lambda text: "[1]", "not a tribench results file"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer"),
+        (lambda text: text.replace('"format": 1', '"format": 99'), "newer"),
         (lambda text: text.replace('"mode":', '"mood":'), r"cells\[0\].mode is missing"),
+        (lambda text: text.replace('"mode": "', '"mode": "x'), "not one of eager"),
+        (lambda text: text.replace('"first_call_seconds": {', '"x": {'), "only some of its times"),
         (lambda text: text.replace('"samples": [', '"samples": ["x", '), "wrong type"),
         (lambda text: text.replace('"samples": [', '"samples": [-1, '), "not above zero"),
         (lambda text: text.replace('"verdict": "agrees"', '"verdict": "error"'), "does not agree"),
@@ -66,11 +70,15 @@ def test_a_file_redirected_by_powershell_opens(sample, encoding):
 
 def test_a_file_names_no_host_user_or_folder(cli, edited, tmp_path):
     path = edited("linear-layer", "numpy", added="open(__file__ + '.missing')")
-    cli(SMALL_RUN, "--quick", "--out", "r.json", "--impl", path, f"--python=numpy={sys.executable}")
+    ran = cli(
+        SMALL_RUN, "--quick", "--out", "r.json", "--impl", path, f"--python=numpy={sys.executable}"
+    )
     document = json.loads(Path("r.json").read_text())
     del document["sources"]
     text = json.dumps(document)
-    assert "mine.py.missing" in text
+    assert "FileNotFoundError (mine.py, line" in text and "mine.py.missing" in ran.out.replace(
+        "\n", ""
+    ).replace(" ", "")
     for private in (tmp_path, Path.home(), sys.prefix, f'"{socket.gethostname()}"'):
         assert str(private) not in text
     assert getpass.getuser() not in text
@@ -151,6 +159,19 @@ def test_compare_fails_when_a_cell_breaks_or_goes_or_nothing_is_comparable(sampl
     for new, status in ((broken, "broken"), (gone, "gone"), (elsewhere, "not comparable")):
         comparison = tribench.compare(sample, new)
         assert (comparison.changes[0].status, comparison.ok) == (status, False)
+
+
+def test_compare_does_not_call_the_new_meaning_of_compiled_a_regression(sample):
+    old, new = steady(sample), steady(sample, step=3)
+    old.cells[0].mode = new.cells[0].mode = "compiled"
+    old.cells.append(replace(old.cells[0], implementation="peer", label="plain PyTorch"))
+    new.format = FORMAT
+    changes = tribench.compare(old, new).changes
+    assert (
+        "compiled has a new meaning" in changes[0].note and changes[-1].status == "not comparable"
+    )
+    slower = {change.name for change in changes if change.fails}
+    assert slower == {cell.name for cell in new.cells if cell.mode == "fused" and cell.rounds}
 
 
 def test_compare_on_the_command_line_names_what_differs(cli, sample):

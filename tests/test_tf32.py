@@ -6,12 +6,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from tribench.workers.bench import Bench, Loaded
 
 import tribench
 from tribench.agreement.findings import Fault
-from tribench.agreement.judge import Judge
+from tribench.agreement.judges import judge_for
+from tribench.agreement.precision import Precision
 from tribench.interface import Process
+from tribench.workers.hosted import HostedTrainer
+from tribench_numpy import runtime
 from tribench_numpy.training import Trainer
 
 TASKS = ["linear-regression", "linear-layer", "mlp", "lstm"]
@@ -50,15 +52,17 @@ def imitation(workload, kind, mistake=1.0):
         loss, found = task.gradients(*viewed(weights, x), y, settings)
         return np.asarray(loss), {name: mistake * np.asarray(g) for name, g in found.items()}
 
-    module = SimpleNamespace(predict=predict, gradients=gradients, optimizer=task.optimizer)
-    return Trainer(module, workload)
+    return SimpleNamespace(predict=predict, gradients=gradients, optimizer=task.optimizer)
 
 
 def judged(task, kind, tf32=True, mistake=1.0, **options):
-    workload, bench = tribench.workload(task, **options).workload, Bench()
-    bench.cells["cell"] = Loaded(imitation(workload, kind, mistake), workload, must_compile=False)
-    process = Process("gpu", "float32", 1, tf32)
-    return Judge(workload, 50).first_steps(partial(bench.trace, "cell"), process)
+    workload = tribench.workload(task, **options).workload
+    file, on_cpu = imitation(workload, kind, mistake), Process("cpu", "float32", 1, False)
+    make = partial(Trainer, workload=workload)
+    cell = HostedTrainer(lambda: file, make, workload, runtime, on_cpu, "eager")
+    cell.first_call()
+    precision = Precision.of(Process("gpu", "float32", 1, tf32))
+    return judge_for("trained", workload, 50).first_steps(cell, precision)
 
 
 @pytest.mark.parametrize("kind", [Truncated, Rounded])

@@ -47,7 +47,7 @@ def test_a_sure_gap_under_3_percent_is_a_tie():
 @pytest.mark.parametrize("step", [1e-7, 1e-4, 0.01])
 def test_a_sample_is_sized_by_time_once_the_step_is_steady(step):
     slowness = iter([3, 2.5, 2, 1.5])
-    steps, _ = warm_up(lambda n: 5e-5 + n * step * next(slowness, 1))
+    steps = warm_up(lambda n: 5e-5 + n * step * next(slowness, 1)).steps
     assert steps * step == pytest.approx(SAMPLE_SECONDS, rel=0.3)
 
 

@@ -1,5 +1,6 @@
 """A worker's trouble costs its own cell, and no process outlives the harness."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -22,7 +23,7 @@ _gradients, _calls = gradients, 0
 def gradients(weights, x, y, settings):
     global _calls
     _calls += 1
-    if settings["seed"] == 1 and _calls > {after}:
+    if settings["seed"] == 1 and x.dtype == "float32" and _calls > {after}:
         {trouble}
     return _gradients(weights, x, y, settings)
 """
@@ -69,10 +70,10 @@ def train_step(model, optimizer, x, y, step=train_step):
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_no_process_is_left_behind(edited, stop):
     hang = """
-import pathlib, subprocess, sys, time
+import ctypes, pathlib, subprocess, sys
 subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
 pathlib.Path("started").touch()
-time.sleep(100)
+(ctypes.PyDLL if sys.platform == "linux" else ctypes.CDLL)(None).sleep(100)  # holding the GIL
 """
     path = edited("linear-layer", "numpy", added=hang)
     command = [sys.executable, "-m", "tribench", "check", "--framework", "numpy", "--impl", path]
@@ -160,11 +161,12 @@ def test_a_silent_fall_back_to_eager_is_an_error(monkeypatch, name, variable):
 
 
 @pytest.mark.needs("torch")
-def test_a_graph_break_is_an_error(edited):
+def test_a_branch_on_a_value_is_a_graph_break_and_is_refused_by_fuse(edited):
     path = edited("linear-layer", "torch", "x @ self.w", "x @ self.w if x.max() > 0 else x")
-    options = {"mode": ["eager", "compiled"], "dtype": "float32", "device": "cpu"}
-    eager, compiled, _ = tribench.check(framework="numpy", impl=path, **options).cells
-    assert (eager.verdict, compiled.verdict) == ("agrees", "error")
+    options = {"framework": "torch", "dtype": "float32", "device": "cpu"}
+    _, shipped, _, eager, compiled, fused = tribench.check(impl=path, **options).cells
+    assert (eager.verdict, compiled.verdict, fused.verdict) == ("agrees", "agrees", "skipped")
+    assert compiled.graph_breaks > shipped.graph_breaks and "reads a tensor's value" in fused.reason
 
 
 @pytest.mark.needs("jax")
@@ -175,17 +177,51 @@ def test_compiling_inside_the_clock_is_an_error(edited):
 
 
 @pytest.mark.needs("tensorflow")
-def test_xla_compiling_again_for_each_step_is_an_error(edited):
+@pytest.mark.parametrize(
+    ("mode", "old", "new"),
+    [
+        ("eager", "return x @ self.w", "return tf.function(lambda x: x + 0)(x) @ self.w"),
+        (
+            "compiled",
+            "tf.function(partial(step, model, learning_rate), jit_compile=True)",
+            "PER_VALUE(step, model, learning_rate)",
+        ),
+    ],
+)
+def test_tracing_or_xla_compiling_again_for_each_step_is_an_error(edited, mode, old, new):
     per_value = """
-def take_batch(x, y, batches, step):
-    rows = batches[step % batches.shape[0]]
-    return tf.gather(x, rows), tf.gather(y, rows)
+def PER_VALUE(step, *objects):
+    import itertools
+
+    numbers = itertools.count(1)
+    run = tf.function(lambda x, y, n: step(*objects, x, y) + tf.zeros(n)[0], jit_compile=True)
+    return lambda x, y: run(x, y, tf.constant([next(numbers)]))
 """
-    path = edited("linear-layer", "tensorflow", added=per_value)
-    options = {"mode": ["compiled", "fused"], "set": "batch_size=7", "device": "cpu"}
-    cells = tribench.run(framework="tensorflow", impl=path, quick=True, **options).cells
-    assert [cell.verdict for cell in cells[:3]] == ["agrees", "agrees", "error"]
-    assert "inside the clock" in cells[2].reason
+    path = edited("linear-layer", "tensorflow", old, new, added=per_value)
+    options = {"mode": mode, "dtype": "float32", "device": "cpu"}
+    cell = tribench.check(framework="numpy", impl=path, **options).cells[0]
+    assert cell.verdict == "error" and "inside the clock" in cell.reason
+
+
+@pytest.mark.needs("jax")
+def test_broken_tuned_code_costs_only_the_fused_cells(tmp_path, monkeypatch):
+    failing_import = "import sys; sys.modules['tribench_jax.tuned.transposes'] = None"
+    Path("sitecustomize.py").write_text(failing_import)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    cells = tribench.check("linear-layer", framework="jax", dtype="float32", device="cpu").cells
+    assert [cell.verdict for cell in cells] == ["agrees", "agrees", "skipped"]
+    assert "the tuned code does not work with jax" in cells[2].reason
+
+
+def test_only_fused_changes_the_process(edited, framework):
+    watching = """
+import os, sys
+assert not [name for name in sys.modules if "tribench" in name and "tuned" in name]
+assert not [name for name in os.environ if name.startswith(("MALLOC_", "XLA_FLAGS"))]
+"""
+    path = edited("least-squares", framework, added=watching)
+    options = {"mode": "compiled", "set": "method=qr", "dtype": "float64", "device": "cpu"}
+    assert tribench.check(framework="numpy", impl=path, **options).ok
 
 
 @pytest.mark.needs("tensorflow")

@@ -4,6 +4,7 @@ python benchmarks/studies/mistakes.py > docs/mistakes.md
 """
 
 import difflib
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +12,6 @@ from tempfile import TemporaryDirectory
 import tribench
 from tribench.results.records import CellResult
 from tribench.starters import write_implementation
-
-ADDED = "\n\n\ndef loss("  # a new definition goes in before this one
 
 
 @dataclass(frozen=True)
@@ -36,31 +35,8 @@ class Mistake:
         return path
 
 
-def _added(definition: str) -> tuple[str, str]:
-    return ADDED, f"\n\n\n{definition.strip()}{ADDED}"
-
-
-UNCLEARED = """
-def train_step(model, optimizer, x, y):
-    value = loss(model(x), y)
-    value.backward()
-    optimizer.step()
-    return value
-"""
-SHIFTED = """
-def take_batch(x, y, batches, step):
-    rows = batches[(step + 1) % len(batches)]
-    return x[rows], y[rows]
-"""
-SKIPPING = """
-def train_step(model, optimizer, x, y):
-    import jax
-
-    value, gradients = nnx.value_and_grad(lambda model: loss(model(x), y))(model)
-    wanted = optimizer.step[...] != 3
-    optimizer.update(model, jax.tree.map(lambda g: g * wanted, gradients))
-    return value
-"""
+SKIPPING = """wanted = optimizer.step[...] != 3
+    optimizer.update(model, jax.tree.map(lambda g: g * wanted, gradients))"""
 SWAPPED = """h = c = x.new_zeros(len(x), self.lstm.hidden_size)
         kernel, recurrent, bias, _ = self.lstm.all_weights[0]
         for value in x.unbind(1):
@@ -89,7 +65,9 @@ MISTAKES = [
         "The factor is the number of rows in the batch. Take the mean.",
     ),
     Mistake(
-        "Gradients not cleared", "linear-regression", "torch", *_added(UNCLEARED), "update", 1,
+        "Gradients not cleared", "linear-regression", "torch",
+        "    optimizer.zero_grad()  # backward() adds to the gradients that are there\n", "",
+        "update", 1,
         "`backward()` adds to `.grad`, so the first step is right and the second is not. "
         "Call `optimizer.zero_grad()` first.",
     ),
@@ -140,11 +118,13 @@ MISTAKES = [
         dtype="float64",
     ),
     Mistake(
-        "Batches off by one", "lstm", "torch", *_added(SHIFTED), "loss", 0,
+        "Batches off by one", "lstm", "torch",
+        "in workload.schedule()", "in islice(workload.schedule(), 1, None)", "loss", 0,
         "Steps count from 0: step 0 trains on `batches[0]`.",
     ),
     Mistake(
-        "A step skipped", "linear-regression", "jax", *_added(SKIPPING), "update", 3,
+        "A step skipped", "linear-regression", "jax",
+        "optimizer.update(model, gradients)", SKIPPING, "update", 3,
         "Every step must update. After convergence this would be invisible, which is why the "
         "check looks at the first steps.",
     ),
@@ -177,12 +157,13 @@ def section(mistake: Mistake, folder: Path) -> str:
     right, wrong = ((folder / name).read_text().splitlines() for name in ("right.py", "mine.py"))
     changes = list(difflib.unified_diff(right, wrong, n=0, lineterm=""))[2:]
     diff = "\n".join(line for line in changes if line[1:].strip() and not line.startswith("@@"))
+    said = "\n".join([*textwrap.wrap(cell.reason or "", 88), cell.check.details]).strip()
     settings = "".join(f" --set {setting}" for setting in mistake.settings)
     command = f"tribench check --impl mine.py --mode eager --dtype {mistake.dtype}{settings}"
     return (
         f"## {mistake.title}\n\nIn `{mistake.task}`, `{mistake.framework}`:\n\n"
         f"```diff\n{diff}\n```\n\n"
-        f"```\n$ {command}\n{cell.verdict}: {cell.reason}\n{cell.check.details}\n```\n\n"
+        f"```\n$ {command}\n{cell.verdict}: {said}\n```\n\n"
         f"**Fix.** {mistake.fix}"
     )
 

@@ -39,7 +39,9 @@ def step_seconds_alone(cell: CellResult) -> float:
 
 
 if __name__ == "__main__":
-    results = tribench.load(sys.argv[1]) if sys.argv[1:] else tribench.run(mode=["eager", "compiled"])
+    results = (
+        tribench.load(sys.argv[1]) if sys.argv[1:] else tribench.run(mode=["eager", "compiled"])
+    )
     cells = [c for c in results.cells if c.implementation == SHIPPED and c.mode != "fused"]
     # In turns, so that a slow spell of the machine meets each cell at most once.
     turns = [[step_seconds_alone(cell) for cell in cells] for _ in range(STARTS)]

@@ -28,7 +28,10 @@ HINTS: Hints = {
         "weight decay, or gradients that are clipped, scaled or not cleared",
     ),
     "step's loss": OTHER_LOSS,
-    "batch": ("the step trained on other rows: batches out of order, or shuffled again", *OTHER_LOSS),
+    "batch": (
+        "the step trained on other rows: batches out of order, or shuffled again",
+        *OTHER_LOSS,
+    ),
     "extra": ("a weight that the recipe's model does not have: remove it, or freeze it",),
     "names": ("`weights` must give the model's own tensors, under the reference's names",),
     "shape": ("a missing transpose, a squeeze, or a layer of another width",),

@@ -142,6 +142,6 @@ def _gather(results: Results, parts: list[Path], path: Path) -> None:
 
 
 def _cause(error: BaseException) -> str:
-    lines = str(error).strip().splitlines()
+    lines = str(error).strip().splitlines() or [type(error).__name__]
     named = [line for line in lines if "Error: " in line]
     return (named or lines)[-1 if named else 0]

@@ -34,12 +34,16 @@ def first_difference(
     """The name of a result that differs by more than rounding explains.
 
     A ReLU at its kink, or Adam on a gradient that is only noise, amplifies rounding. The
-    disturbed runs measure how much.
+    disturbed runs measure how much, and a result that is mostly noise is not compared.
     """
     starts = [np.zeros_like(plain.losses), *plain.before]
     results = ([each.losses, *each.after] for each in (run, plain, *disturbed))
-    for name, start, got, expected, *others in zip(["the losses", *names], starts, *results, strict=True):
+    for name, start, got, expected, *others in zip(
+        ["the losses", *names], starts, *results, strict=True
+    ):
         noise = max((_distance(other, expected) for other in others), default=0)
+        if noise > _distance(expected, start) / 10:  # such as the gradient of a bias before a norm
+            continue
         if not _distance(got, expected) <= _allowed(expected, start) + 3 * noise:
             return name
     return None

@@ -44,6 +44,7 @@ class FusedLoop(ABC):
         self.kernels_used: dict[str, None] = {}
         self.compiled: Compiled | None = None
         self.first_loss: Array  # which shows the dtype of the others
+        self.moved: list[Any]  # the tensors that a plain step was seen to change
         self.snapshot: Snapshot  # of what the compiled code assumes
 
     @abstractmethod
@@ -147,7 +148,9 @@ class FusedLoop(ABC):
         def take_steps(step: PlainStep) -> Array:
             return np.array([step(first + i) for i in range(CHECKED_STEPS)])
 
-        self._try(partial(self.plain_step, first))  # refuse what can be refused before compiling
+        trial = self._try(partial(self.plain_step, first))  # which may refuse, before any compiling
+        values = zip(self.snapshot.tensors, trial.before, trial.after, strict=True)
+        self.moved = [tensor for tensor, old, new in values if not np.array_equal(old, new)]
         with self.explaining_failure():
             with self.undoing(self.snapshot):
                 compiled = self.compile()

@@ -62,7 +62,8 @@ class Kernels:
     def _lstm(self, *arguments: Any) -> Any:
         if not lstm_kernel.implements(*arguments):
             # The stock layer, by way of operations that the compiler can take.
-            with torch.backends.mkldnn.flags(False), torch.backends.cudnn.flags(False):
+            without_cudnn = torch.backends.cudnn.flags(enabled=False)
+            with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), without_cudnn:
                 return torch.lstm(*arguments)
         x, first_state, parameters, *_, batch_first = arguments
         if is_short(x.shape[int(batch_first)]):

@@ -91,7 +91,7 @@ class TorchLoop(FusedLoop):
             with kernels.in_use():
                 return self.step(self.model, self.optimizer, x, y)
 
-        pure = trace(step, [number, *data], self.snapshot)
+        pure = trace(step, [number, *data], self.snapshot, self.moved)
         if number.is_cuda:
             self.kernels_used["CUDA graph"] = None
             if not all(tensor.is_cuda for tensor in pure.state):

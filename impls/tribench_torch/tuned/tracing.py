@@ -27,8 +27,13 @@ class PureStep:
     data: Tensors  # what it only reads
 
 
-def trace(step: Callable[..., Tensor], arguments: Tensors, snapshot: Snapshot) -> PureStep:
-    """`snapshot` has the tensors that `step` reaches other than through its arguments."""
+def trace(
+    step: Callable[..., Tensor], arguments: Tensors, snapshot: Snapshot, moved: Tensors
+) -> PureStep:
+    """`snapshot` has the tensors that `step` reaches other than through its arguments.
+
+    `moved` are some that it is known to change. Batch normalisation does not mark its changes.
+    """
     real = [*arguments, *snapshot.tensors]
     changes: list[bool] = []
 
@@ -43,13 +48,14 @@ def trace(step: Callable[..., Tensor], arguments: Tensors, snapshot: Snapshot) -
                 return weakref.ref(traced[id(value())])
             return traced.get(id(value), value)
 
-        versions = [tensor._version for tensor in traced.values()]
+        versions = {key: tensor._version for key, tensor in traced.items()}
+        versions |= dict.fromkeys(map(id, moved), -1)
         snapshot.substitute(swap)  # the step now finds the traced tensors in place of the real ones
         try:
             loss = step(*map(swap, arguments))
         finally:
             snapshot.restore()
-        changes.extend(t._version != v for t, v in zip(traced.values(), versions, strict=True))
+        changes.extend(tensor._version != versions[key] for key, tensor in traced.items())
         changed = compress(traced.values(), changes)
         return [torch.atleast_1d(tensor.detach()) for tensor in changed], loss.detach()
 

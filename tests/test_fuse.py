@@ -1,0 +1,135 @@
+"""`fuse` on models that are not tribench's own."""
+
+import itertools
+import random
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+X = np.random.default_rng(0).normal(size=(600, 4)).astype("float32")
+Y = np.sin(X).sum(axis=1, keepdims=True)
+BATCHES = np.random.default_rng(0).integers(0, 600, (5, 300))
+
+
+@pytest.fixture
+def own(framework):
+    return import_module(f"own_models.in_{framework}")
+
+
+def same(these, those):
+    return all(np.array_equal(a, b) for a, b in zip(these, those, strict=True))
+
+
+@pytest.mark.parametrize(("kind", "tuned"), [("narrow", "features first"), ("unusual LSTM", None)])
+def test_it_trains_the_callers_model_as_plain_steps_would(own, kind, tuned):
+    plain, optimizer = own.build(kind)
+    expected = [float(own.step(plain, optimizer, X[r], Y[r])) for r in [*BATCHES, *BATCHES[:3]]]
+
+    model, optimizer = own.build(kind)
+    layers = own.layers(model)
+    loop = own.fuse(model, optimizer, own.step, X, Y, BATCHES)
+    losses = [*loop(3), *loop(0), *loop(4)]
+    losses.append(float(own.step(model, optimizer, X[BATCHES[2]], Y[BATCHES[2]])))
+    assert losses == pytest.approx(expected, rel=1e-5)
+    for got, wanted in zip(own.weights(model), own.weights(plain), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-5)
+    assert own.layers(model) == layers
+    assert tuned in loop.kernel if tuned else "LSTM" not in loop.kernel
+
+
+def test_dropout_running_statistics_and_a_change_between_calls(own):
+    model, optimizer = own.build("stateful")
+    loop = own.fuse(model, optimizer, own.step, X, Y)
+    losses = loop(60)
+    assert losses[-1] < losses[0] / 2
+
+    own.stop_learning(optimizer)
+    before, losses = own.weights(model), loop(5)
+    assert len(set(losses)) == 5  # each step draws a new mask
+    assert same(own.weights(model)[:2], before[:2]) and not same(own.weights(model), before)
+
+
+class Counter:
+    steps = 0
+
+
+def test_python_state_is_refused_by_name_and_nothing_is_lost(own):
+    counter, history, numbers = Counter(), [], itertools.count()
+
+    def counting(*arguments):
+        counter.steps += 1
+        return own.step(*arguments)
+
+    def recording(*arguments):
+        history.append(own.step(*arguments))
+        return history[-1]
+
+    steps = {
+        "changes counter.steps": counting,
+        r"changes history\[": recording,
+        "numbers, an iterator": lambda *arguments: own.step(*arguments) + 0 * next(numbers),
+        "two plain runs|differ in": lambda m, o, x, y: own.step(m, o, x, y + random.random()),
+        "returns its loss|reads a tensor's value": lambda *arguments: float(own.step(*arguments)),
+    }
+    model, optimizer = own.build("narrow")
+    before = own.weights(model)
+    for reason, step in steps.items():
+        with pytest.raises(own.Refused, match=reason):
+            own.fuse(model, optimizer, step, X, Y)(5)
+        assert same(own.weights(model), before) and (counter.steps, history) == (0, [])
+
+    fresh = own.build("narrow")
+    for each in (fresh, (model, optimizer)):  # the optimiser is as new, too
+        own.step(*each, X, Y)
+    assert same(own.weights(model), own.weights(fresh[0]))
+
+
+@pytest.mark.needs("torch")
+def test_a_scheduler_is_refused_long_before_it_acts():
+    import torch
+
+    own = import_module("own_models.in_torch")
+    model, optimizer = own.build("narrow")
+    scheduler = torch.optim.lr_scheduler.StepLR(optimizer, step_size=1000)
+
+    def step(*arguments):
+        loss = own.step(*arguments)
+        scheduler.step()
+        return loss
+
+    with pytest.raises(own.Refused, match=r"changes scheduler\."):
+        own.fuse(model, optimizer, step, X, Y)(5)
+    assert scheduler.last_epoch == 0
+
+
+@pytest.mark.needs("jax")
+def test_a_wrong_kernel_is_refused(monkeypatch):
+    own = import_module("own_models.in_jax")
+    transposes = import_module("tribench_jax.tuned.transposes")
+    monkeypatch.setattr(
+        transposes.Transposed,
+        "__init__",
+        lambda self, matrix: setattr(self, "original", matrix[::-1]),
+    )
+    with pytest.raises(own.Refused, match="compiled loop and the plain step differ"):
+        own.fuse(*own.build("narrow"), own.step, X, Y)(5)
+
+
+@pytest.mark.parametrize("batches", [[[0, 600]], [[-1]], [0, 1], [[0.5]]])
+def test_rows_that_do_not_exist_are_refused(own, batches):
+    with pytest.raises(ValueError, match="row numbers"):
+        own.fuse(None, None, own.step, X, Y, batches)
+
+
+@pytest.mark.needs("torch")
+def test_the_example_in_the_docs():
+    page = (Path(__file__).parents[1] / "docs" / "fuse.md").read_text("utf-8")
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    first, last, kernel = ran.stdout.split(maxsplit=2)
+    assert float(last) < float(first) / 20 and "features first" in kernel
