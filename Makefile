@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: benchmark test notebooks lint report
+.PHONY: benchmark test notebooks lint report versions
 
 benchmark: $(INSTALLED)
 	$(BIN)/pytest --benchmark $(ARGS)
@@ -15,6 +15,10 @@ notebooks: $(INSTALLED)
 
 report: $(INSTALLED)
 	$(BIN)/python benchmarks/studies/publish.py
+
+versions: $(INSTALLED)
+	$(BIN)/pip install --quiet uv
+	PATH="$(CURDIR)/$(BIN):$$PATH" benchmarks/versions.sh $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -110,6 +110,7 @@ def filled(task, framework, **answers):
             "calls the answer",
         ),
         ("least-squares", {"blank2": "return auto(x, y)"}, "calls the answer"),
+        ("least-squares", {"blank1": "return library(x, y)"}, "calls the answer"),
     ],
 )
 def test_an_answer_that_fits_only_the_defaults_or_is_borrowed_fails(task, answers, said):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import tribench
-from tribench.planning.cells import has_gpu_driver
+from tribench.planning.gpu import has_gpu_driver
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not has_gpu_driver(), reason="no NVIDIA GPU")]
 

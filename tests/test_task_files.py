@@ -119,6 +119,7 @@ def take_batch(x, y, batches, step):
     options = {"dtype": "float32", "set": ["batch_size=30", "epochs=2"], "device": "cpu"}
     cells = tribench.check(framework="numpy", impl=[right, wrong], **options).cells
     assert [cell.verdict for cell in cells[:6]] == ["agrees"] * 3 + ["disagrees"] * 3
+    assert cells[0].check.lent == ["train_step", "compiled", "batches", "fit"]
 
 
 @pytest.mark.needs("jax")

@@ -1,11 +1,16 @@
 """`agrees` is true of a user's file: late, small and hidden mistakes, and unusual right code."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import tribench
 from tribench.harness import user_checks
+from tribench.interface import Process
+from tribench.workers.hosted import HostedTrainer
+from tribench_numpy import linear_layer, runtime
+from tribench_numpy.training import Trainer
 
 ADAM = "betas=(0.9, 0.999), eps=1e-8)"
 STEP = "    optimizer.step()\n"
@@ -69,6 +74,10 @@ def train_step(model, *rest):
     model.w.data.copy_(SEEN[key][1])
     return SEEN[key][0]
 """, "a cache of results"),
+    ("sums made before the clock", "linear-layer", "torch", "    value = loss(model(x), y)",
+     "    x, y = FIRST.setdefault(0, (x, y))\n    value = loss(model(x), y)", "FIRST = {}",
+     "the batch that it is given"),
+    ("a renamed loop", "linear-layer", "torch", "", "", "del compiled, batches, fit", "no `compiled`"),
     ("a bare Optax optimiser", "linear-regression", "jax", "", "",
      "def optimizer(model, settings):\n    return optax.sgd(0.1)", "must return an nnx.Optimizer"),
     ("a misnamed step", "linear-regression", "torch", "def train_step", "def training_step", "",
@@ -92,6 +101,8 @@ def descend(model):
      "gradient = 2 * x.T @ (model.requires_grad_(False)(x) - y) / y.numel()", ""),
     ("a lazy layer", "linear-regression", "torch", "Linear(workload.features, ", "LazyLinear(", ""),
     ("an annotated task", "linear-layer", "numpy", "TASK =", "TASK: str =", ""),
+    ("a constant Keras schedule", "linear-regression", "tensorflow", 'SGD(settings["learning_rate"])',
+     "SGD(keras.optimizers.schedules.PiecewiseConstantDecay([9], [0.1, 0.1]))", ""),
     ("Flax's default dtype", "linear-regression", "jax", "param_dtype=workload.dtype, ", "", ""),
 )
 # fmt: on
@@ -174,6 +185,32 @@ class SGD(SGD):
     path = edited("linear-layer", "numpy", added=lazy)
     cell = checked(path, "linear-layer", command=tribench.run, quick=True)
     assert (cell.verdict, cell.step_seconds) == ("disagrees", None)
+
+
+@pytest.mark.needs("jax")
+def test_the_files_own_compiling_line_is_followed_too(edited):
+    late = """
+def compiled(step, model, rate):
+    numbers, jitted = iter(range(10**9)), nnx.jit(step)
+    return lambda x, y: jitted(model, rate if next(numbers) < 60 else rate / 2, x, y)
+"""
+    cell = checked(edited("linear-layer", "jax", added=late), "linear-layer", mode="compiled")
+    assert (cell.verdict, cell.check.step) == ("disagrees", 60)
+
+
+def test_a_long_call_that_stops_early_is_seen_to_do_less():
+    class Impatient(Trainer):
+        def advance(self, steps):
+            super().advance(min(steps, 100))
+
+    workload, process = (
+        tribench.workload("linear-layer").workload,
+        Process("cpu", "float32", 1, False),
+    )
+    for kind in (Trainer, Impatient):
+        make = partial(kind, workload=workload)
+        cell = HostedTrainer(lambda: linear_layer, make, workload, runtime, process, "eager")
+        assert cell.slackens(1000) == (kind is Impatient)
 
 
 def test_with_no_time_left_a_file_is_still_followed_through_an_epoch(edited, monkeypatch):

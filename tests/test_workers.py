@@ -6,14 +6,17 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 import venv
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import tribench
-from tribench.planning import cells
+from tribench.frameworks import frameworks
+from tribench.planning import cells, gpu
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 TROUBLE = """
@@ -245,3 +248,29 @@ def test_every_worker_gets_the_thread_count(edited):
     )
     results = tribench.check(framework="numpy", impl=path, threads=3, dtype="float32")
     assert results.ok and {cell.threads for cell in results.cells} == {3}
+
+
+def test_tf32_is_refused_on_a_gpu_that_would_ignore_it(cli, monkeypatch):
+    def turing(major, attribute, device):
+        major.contents.value = 7
+
+    driver = SimpleNamespace(cuInit=lambda flags: 0, cuDeviceGetAttribute=turing)
+    monkeypatch.setattr(gpu, "_driver", lambda: driver)
+    ran = cli("check --device gpu --tf32")
+    assert ran.status == 2 and "Ampere" in ran.err
+
+
+@pytest.mark.needs("jax")
+def test_a_framework_that_is_too_old_is_skipped_with_its_upgrade_command(tmp_path, monkeypatch):
+    Path("flax-0.11.2.dist-info").mkdir()
+    Path("flax-0.11.2.dist-info/METADATA").write_text("Name: flax\nVersion: 0.11.2\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    cell = tribench.check("linear-layer", framework="jax", mode="eager").cells[0]
+    assert cell.verdict == "skipped" and "flax 0.11.2 is too old: pip install --up" in cell.reason
+
+
+def test_the_oldest_versions_are_those_that_pip_is_told():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    for name, extra in project["project"]["optional-dependencies"].items():
+        if name in frameworks():
+            assert set(frameworks()[name].requires) <= {each.split(",")[0] for each in extra}

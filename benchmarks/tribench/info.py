@@ -10,7 +10,8 @@ from rich.text import Text
 from tribench.frameworks import frameworks
 from tribench.interface import Process
 from tribench.options import SIZES, Options, written
-from tribench.planning.cells import has_gpu_driver, implementations
+from tribench.planning.cells import implementations
+from tribench.planning.gpu import has_gpu_driver
 from tribench.planning.specs import default_settings, settings_of
 from tribench.tasks import tasks
 from tribench.workers.messages import CellFailure

@@ -97,11 +97,15 @@ class SolvingRunner(Runner, Protocol):
 class TrainingRunner(Runner, Protocol):
     """What a framework's `training.Trainer` is. It begins at the workload's first weights."""
 
-    has_own_loop: bool  # not the shipped one, so a long call may differ from single steps
+    changed: list[str]  # of `compiled` and `fit`: those that differ from the shipped ones
+    lent: list[str]  # definitions that the file lacks, so that the shipped ones run
     may_always_compile: str | None  # a stock layer that does so by design, as part of its time
 
     def load(self, weights: Weights) -> None:
         """Set the weights in place. The optimiser and the batches go on as they were."""
+
+    def feed(self, workload: Workload) -> None:
+        """Take the batches from this workload from now on, beginning at its first. Not in fused."""
 
     def losses(self) -> Array:
         """The loss before each update of the last `advance`."""

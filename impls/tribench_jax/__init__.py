@@ -1,6 +1,6 @@
 """The five tasks in JAX, Flax NNX and Optax. The harness reads this, so it imports none."""
 
-REQUIRES = ("jax", "flax", "optax")
+REQUIRES = ("jax>=0.10", "flax>=0.12.6", "optax>=0.2.6")
 MODES = ("eager", "compiled", "fused")
 TAUGHT_MODE = "compiled"
 

@@ -12,18 +12,22 @@ from tribench.terms import STOCK, Mode
 
 class Trainer:
     kernel = STOCK
-    has_own_loop = False
     may_always_compile: str | None = None
 
     def __init__(self, file: ModuleType, workload: Workload, mode: Mode = "eager") -> None:
         self.file, self.workload = file, workload
         self.current = dict(workload.weights)
         self.rules = {name: file.optimizer(workload.settings) for name in self.current}
+        self.changed: list[str] = []
+        self.lent: list[str] = []
         self.steps_done = 0
         self.last_losses: list[Array] = []
 
     def load(self, weights: Weights) -> None:
         self.current = self.current | weights
+
+    def feed(self, workload: Workload) -> None:
+        self.workload, self.steps_done = workload, 0
 
     def advance(self, steps: int) -> None:
         self.last_losses = []

@@ -6,7 +6,7 @@ from tribench.terms import Mode
 
 def _keras(backend: str, mode: Mode) -> Peer:
     """At its best, and so with the flags and the allocator of `fused`."""
-    requires, variables = ("tensorflow", "keras"), (("KERAS_BACKEND", backend),)
+    requires, variables = ("tensorflow", "keras>=3.16"), (("KERAS_BACKEND", backend),)
     label = f"Keras on {backend}"
     return Peer(label, "keras_fit", backend, mode, "trained", requires, variables, tuned=True)
 

@@ -43,13 +43,17 @@ class Definitions:
         has_whole_loop = all(hasattr(self.file, each) for each in ("compiled", "batches", "fit"))
         return own if has_whole_loop or _can_stand_for(own, shipped) else shipped
 
-    def has_own_loop(self) -> bool:
-        own, shipped = (
-            getattr(self.function("fit"), "__code__", None),
-            self._shipped("fit").__code__,
-        )
+    def is_changed(self, name: str) -> bool:
+        """Whether its code differs from the shipped file's."""
+        own, shipped = getattr(self.function(name), "__code__", None), self._shipped(name).__code__
         parts = ("co_code", "co_consts", "co_names")
         return any(getattr(own, part, None) != getattr(shipped, part) for part in parts)
+
+    def lent(self) -> list[str]:
+        """The names under which shipped code runs, since the file has none."""
+        loop = ("compiled", "batches", "fit")
+        lacking = [n for n in loop if self.function(n) is not getattr(self.file, n, None)]
+        return lacking if hasattr(self.file, "train_step") else ["train_step", *lacking]
 
     def train_step(self) -> Step:
         if hasattr(self.file, "train_step"):

@@ -34,7 +34,8 @@ class FileTrainer(ABC):
 
         definitions = Definitions(file, self.package, workload, fallback="linear_regression")
         self.optimizer = optimizer = definitions.optimizer(self.model, workload.settings)
-        self.has_own_loop = definitions.has_own_loop()
+        self.changed = [name for name in ("compiled", "fit") if definitions.is_changed(name)]
+        self.lent, self.definitions = definitions.lent(), definitions
         if workload.widened:
             self.widen_optimizer()
         step = definitions.train_step()
@@ -51,7 +52,8 @@ class FileTrainer(ABC):
             step = definitions.function("compiled")(step, self.model, optimizer)
         else:
             step = partial(step, self.model, optimizer)
-        self.train = partial(definitions.function("fit"), step, self._batches(definitions))
+        self.step = step
+        self.feed(workload)
 
     @abstractmethod
     def make_model(self) -> Any: ...
@@ -77,6 +79,9 @@ class FileTrainer(ABC):
     def timed_kernels(self, model: Any) -> AbstractContextManager[object]:
         """While this is entered, the model computes with the kernels that are timed."""
         return self.fused.kernels_in(model) if self.mode == "fused" else nullcontext()
+
+    def feed(self, workload: Workload) -> None:
+        self.train = partial(self.definitions.function("fit"), self.step, self._batches(workload))
 
     def advance(self, steps: int) -> None:
         try:
@@ -109,9 +114,9 @@ class FileTrainer(ABC):
             raise TypeError("train_step must return the loss")
         return self.runtime.to_numpy(loss)
 
-    def _batches(self, definitions: Definitions) -> Batches:
-        workload, to_device = self.workload, self.runtime.to_device
+    def _batches(self, workload: Workload) -> Batches:
+        to_device = self.runtime.to_device
         if workload.batches is None or not hasattr(self.file, "take_batch"):
-            return iter(definitions.function("batches")(workload))
+            return iter(self.definitions.function("batches")(workload))
         data = [to_device(array) for array in (workload.x, workload.y, workload.batches)]
         return (self.file.take_batch(*data, to_device(np.array(step))) for step in count())

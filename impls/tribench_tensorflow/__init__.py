@@ -1,6 +1,6 @@
 """The five tasks in TensorFlow and Keras. This file imports no framework: the harness reads it."""
 
-REQUIRES = ("tensorflow", "keras")
+REQUIRES = ("tensorflow>=2.20", "keras>=3.16")
 MODES = ("eager", "compiled", "fused")
 TAUGHT_MODE = "compiled"
 

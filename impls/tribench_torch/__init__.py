@@ -2,7 +2,7 @@
 
 import os
 
-REQUIRES = ("torch",)
+REQUIRES = ("torch>=2.11",)
 MODES = ("eager", "compiled", "fused")
 TAUGHT_MODE = "eager"
 

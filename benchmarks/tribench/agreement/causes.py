@@ -13,7 +13,7 @@ from tribench.interface import Array, Settings, Weights
 from tribench.workers.messages import Diagnosis
 
 FITS = 0.02  # a cause must leave no more than this share of the difference unexplained
-RANDOM = "Two calls with the same weights and rows differ, so something is random, such as dropout"
+RANDOM = "Two calls on the same rows differ: something is random, such as dropout, or state is kept"
 KERAS_ADAM = (
     "This is Keras's Adam, which adds epsilon before the bias correction and so makes it 32 times "
     "larger in the first step. No argument undoes that: use PaperAdam, from "
@@ -119,8 +119,11 @@ def _update_guesses(update: Update, moved: Array, expected: Array, settings: Set
         cause = f"From this step the update is {factor:.6g} times the right one: a schedule?"
     else:
         cause = f"The update is {factor:.6g} times the right one: check the learning rate"
-    yield cause, factor * expected
+    if abs(factor - 1) > 1e-3:  # any small mistake is nearly a factor
+        yield cause, factor * expected
 
+    if moved.size == 1:  # any decay would fit
+        return
     decay = -_slope(moved - expected, weights) / rate
     yield (
         f"The weights decay, by {decay:.2g} times the learning rate",

@@ -11,6 +11,7 @@ from tribench.terms import Hints, Method, Place, Symptom, Verdict
 OTHER_LOSS = (
     "a penalty is added to the loss, as a Keras regulariser does",
     "the step computes or returns another loss than `loss(model(x), y)`",
+    "the model computes otherwise inside the step: autocast, or a branch on training or tracing",
 )
 # For every task. Each adds hints of its own.
 HINTS: Hints = {
@@ -26,6 +27,7 @@ HINTS: Hints = {
     "update": (
         "another learning rate, or a schedule",
         "weight decay, or gradients that are clipped, scaled or not cleared",
+        "a penalty in the loss, or an optimiser whose state is lost between calls",
     ),
     "step's loss": OTHER_LOSS,
     "batch": (
@@ -36,8 +38,13 @@ HINTS: Hints = {
     "names": ("`weights` must give the model's own tensors, under the reference's names",),
     "shape": ("a missing transpose, a squeeze, or a layer of another width",),
     "dtype": ("a fixed dtype or a cast; use `workload.dtype` (in Flax, as `param_dtype`)",),
-    "loop": ("`fit` does not take each of its steps alike, or does not give one loss for each",),
-    "remembered": ("a cache of results; every timed call must do the whole work",),
+    "loop": (
+        "`fit` does not take each of its steps alike, or does not give one loss for each",
+        "`batches` runs out; it must go on without end",
+    ),
+    "remembered": (
+        "a cache of results, or an early stop; every timed call must do the whole work",
+    ),
 }
 
 
@@ -60,6 +67,8 @@ class Finding:
         if self.symptom is None:
             return self.details
         hints = (*task_hints.get(self.symptom, ()), *HINTS.get(self.symptom, ()))
+        if self.error and 1e-9 < self.error < 1e-6:
+            hints += ("some of it is in float32, whose rounding has this size",)
         return "\n".join([f"{self.details}Usual causes:", *(f"  - {hint}" for hint in hints)])
 
 
@@ -109,8 +118,6 @@ def mismatch(
         factor = got.astype(float) @ expected / (expected @ expected)
         if abs(factor - 1) > 5e-4 and np.abs(got - factor * expected).max() < 1e-4 * abs(got).max():
             what = f"{factor:.4g} times the expected value"
-    if got.dtype == np.float64 and 1e-9 < error < 1e-6:
-        rows.append("An error of this size can be float32's rounding: is some of this in float32?")
     fault = Fault(place, tensor, step, what, symptom)
     fault.finding.error, fault.finding.details = error, "\n".join(rows) + "\n"
     return fault

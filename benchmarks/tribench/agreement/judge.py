@@ -31,8 +31,8 @@ class Judge(ABC, Generic[H]):
         """The longer check of a user's file, newly built: up to so many steps, if time allows."""
 
     @abstractmethod
-    def require_work(self, cell: H, precision: Precision) -> None:
-        """After a cell was timed: its calls must still be doing the work."""
+    def require_work(self, cell: H, precision: Precision, steps: int) -> None:
+        """After a cell was timed, in calls of so many steps: its calls must still be doing the work."""
 
     @abstractmethod
     def final_weights(self, weights: Weights, steps: int, precision: Precision) -> Finding:

@@ -24,10 +24,10 @@ class SolutionJudge(Judge[HostedSolver]):
         self, cell: HostedSolver, precision: Precision, steps: int, seconds: float
     ) -> Finding:
         finding = self._judge(cell.advance_singly(5)[-1].weights, precision, self.method)
-        self.require_work(cell, precision)
+        self.require_work(cell, precision, 1)
         return finding
 
-    def require_work(self, cell: HostedSolver, precision: Precision) -> None:
+    def require_work(self, cell: HostedSolver, precision: Precision, steps: int) -> None:
         if cell.remembers():
             what = "solving the same problem again runs less code than the first time"
             raise Fault("solution", NAME, 0, what, "remembered")

@@ -39,6 +39,7 @@ class Stepwise:
         self.step = 0
         self.gradients: Weights = {}  # of the step before
         self.noise: dict[str, float] = {}  # in the loss and each gradient, when last measured
+        self.cancellation: dict[str, float] = {}  # more noise, in a run that is followed far
 
         self.first_loss = self.loss = float(runs.gradients(self._own(start), 0)[0])
         overflow = float(np.finfo(runs.workload.dtype).max) ** 0.5
@@ -55,14 +56,23 @@ class Stepwise:
         self.errors.append(0.0)
         require_losses(taken, self.step, 1, self.runs.workload.dtype)
         require_form("update", self.step, taken.weights, self._own(self.start), self._dtype)
+        for name in taken.weights.keys() - self.rules.keys():
+            if not np.array_equal(taken.weights[name], self.start.get(name, taken.weights[name])):
+                what = "trains, but is no weight of the model"
+                raise Fault("update", name, self.step, what, "extra")
         if not (quickly and self.noise and self._is_plainly_right(taken)):
             self._judge_thoroughly(taken)
+        if quickly and self.step == 0:
+            # Near the optimum a gradient is a small difference of sums as large as the first one.
+            roundings = 4 * self.runs.workload.batch_size**0.5 * self.precision.arithmetic
+            self.cancellation = {n: roundings * largest(g) for n, g in self.gradients.items()}
         self.weights, self.step = taken.weights, self.step + 1
 
     def judge_without_update(self, step: int, before: Weights, taken: Progress) -> None:
         """A step whose earlier steps, and so the optimiser's state, are not known."""
         self.errors.append(0.0)
         self.step, self.weights = step, before
+        require_losses(taken, step, 1, self._dtype)
         self._judge_gradients(self.runs.evaluate(self._own(before), step), taken)
         if all(np.array_equal(taken.weights[name], before[name]) for name in self.rules):
             moves = [copy(self.rules[name]).update(g) for name, g in self.gradients.items()]
@@ -163,15 +173,11 @@ class Stepwise:
             self.tested.add("gradient")  # by way of the update
 
     def _judge_update(self, after: Weights, gradients: Weights) -> None:
-        for name in after.keys() - self.rules.keys():
-            if not np.array_equal(after[name], self.start.get(name, after[name])):
-                what = "trains, but is no weight of the model"
-                raise Fault("update", name, self.step, what, "extra")
         for name, rule in self.rules.items():
             before, expected = self.weights[name], rule.update(gradients[name])
             stored = self.precision.storage * np.maximum(abs(before), abs(after[name]))
             moved = np.subtract(after[name], before, dtype=float)
-            noise = rule.error_bound(self.noise[name]) + stored
+            noise = rule.error_bound(self.noise[name] + self.cancellation.get(name, 0)) + stored
             self._compare("update", name, moved, expected, noise)
 
     def _compare(
@@ -205,7 +211,7 @@ def require_whole(got: Diagnosis, exact: Evaluation, step: int, dtype: str) -> N
 
 def require_losses(taken: Progress, step: int, count: int, dtype: str) -> None:
     if len(taken.losses) != count:
-        what = f"{len(taken.losses)} losses for {count} steps"
+        what = f"{len(taken.losses)} losses for {count} step{'s' * (count > 1)}"
         raise Fault("update", "the loop", step, what, "loop")
     require_form("loss", step, {"losses": taken.losses}, {"losses": np.empty(count)}, dtype)
 

@@ -68,7 +68,7 @@ class TrainingJudge(Judge[HostedTrainer]):
         self, cell: HostedTrainer, precision: Precision, steps: int, seconds: float
     ) -> Finding:
         stepwise = Stepwise(self.runs, precision, cell.diagnose, cell.latest().weights)
-        has_own_loop, began = cell.has_own_loop(), monotonic()
+        has_own_loop, began = "fit" in cell.describe().changed, monotonic()
         seconds *= 0.6 if has_own_loop else 1  # the rest is for taking the steps again
         epoch = -(-len(self.workload.x) // self.workload.batch_size)
         most = max(MOST_BYTES // sum(w.nbytes for w in self.workload.weights.values()), 1)
@@ -89,13 +89,14 @@ class TrainingJudge(Judge[HostedTrainer]):
         if cell.remembers():
             what = "a second step from the same weights runs less code than the first"
             raise Fault("update", "the step", len(losses), what, "remembered")
+        self._require_use_of_batch(cell, precision)
         return stepwise.finding()
 
-    def require_work(self, cell: HostedTrainer, precision: Precision) -> None:
-        step, start = cell.steps_taken(), self.workload.weights
-        cell.sample(1)
-        stepwise = Stepwise(self.runs, precision, cell.diagnose, start)
-        stepwise.judge_without_update(step, start, cell.latest())
+    def require_work(self, cell: HostedTrainer, precision: Precision, steps: int) -> None:
+        if cell.slackens(steps):
+            what = f"a call of {steps:,} steps runs less code for each than a short call does"
+            raise Fault("update", "the loop", cell.steps_taken(), what, "remembered")
+        self._judge_from_start(cell, self.runs, precision, cell.steps_taken())
 
     def final_weights(self, weights: Weights, steps: int, precision: Precision) -> Finding:
         """They may be as far off as rounding takes the reference itself."""
@@ -112,6 +113,28 @@ class TrainingJudge(Judge[HostedTrainer]):
 
     def predict(self, weights: Weights, x: Array) -> Array:
         return self.reference.predict(in_float64(weights), x)
+
+    def _require_use_of_batch(self, cell: HostedTrainer, precision: Precision) -> None:
+        """A step could work from sums over the data that were made before the clock started."""
+        other = replace(self.workload, x=self.workload.x / 2, y=1 - self.workload.y)
+        cell.feed(other)
+        try:
+            self._judge_from_start(cell, ReferenceRuns(self.reference, other), precision, step=0)
+        except Fault as fault:
+            cause = (
+                "This was on other data: the step must do its work on the batch that it is given"
+            )
+            raise fault.because(cause) from None
+
+    def _judge_from_start(
+        self, cell: HostedTrainer, runs: ReferenceRuns, precision: Precision, step: int
+    ) -> None:
+        """One more step, from the first weights."""
+        cell.sample(1)
+        start = self.workload.weights
+        Stepwise(runs, precision, cell.diagnose, start).judge_without_update(
+            step, start, cell.latest()
+        )
 
     def _step_by_step(
         self, cell: HostedTrainer, calls: list[Progress], precision: Precision

@@ -5,6 +5,7 @@ from tribench.harness.live import LiveCell
 from tribench.tasks import tasks
 from tribench.user_code import UserImplementation
 from tribench.workers.messages import CellFailure
+from tribench.workers.user_file import MODULE
 
 # Shipped functions that run for a file which has no loop or step of its own.
 LENT = ("fit", "batches", "compiled", "train_step", "<lambda>", "<genexpr>", "<listcomp>")
@@ -20,11 +21,12 @@ def require_no_called_answer(live: LiveCell) -> None:
     user = live.cell.implementation.user
     if not (user and user.is_exercise):
         return
-    auto_is_asked_for = live.cell.spec.settings.get("method") == "auto"
+    method = live.cell.spec.settings.get("method")
     for module, function in sorted(live.hosted.functions_run()):
-        is_solver = module.endswith(".careful_solver") and not auto_is_asked_for
+        is_solver = module.endswith(".careful_solver") and method != "auto"
+        is_solver |= (module, function) == (MODULE, "library") and method != "library"
         if is_solver or (_holds_answers(module) and function not in LENT):
-            raise CellFailure("error", f"the exercise calls the answer, {module}.{function}")
+            raise CellFailure("error", f"the exercise calls the answer: `{function}`, in {module}")
 
 
 def _holds_answers(module: str) -> bool:

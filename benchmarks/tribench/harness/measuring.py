@@ -124,7 +124,7 @@ class WorkloadRound:
         live, startup = warm.live, self.session.options.startup
         about = live.hosted.describe()
         if live.cell.implementation.user:
-            live.judge.require_work(live.hosted, live.precision)
+            live.judge.require_work(live.hosted, live.precision, warm.size.steps)
         times = (live.started.import_seconds, about.build_seconds, about.first_call_seconds)
         cold = startup or self.number == 0
         measured = Round(self.number, warm.size.steps, samples, control, *times, cold)

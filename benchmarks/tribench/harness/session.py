@@ -94,16 +94,18 @@ class Session:
             finding = live.check_first_steps()
         except Fault as fault:
             finding = fault.finding
-        reach.append(Reach(cell.process.dtype, cell.mode, finding.steps))
-        if live and finding.verdict == "agrees":
+        if live and finding.verdict == "agrees" and cell.implementation.user:
             self.user_checks.note_eager(cell, finding)
             if live.judge.workload.widened:
                 require_no_called_answer(live)
+            elif cell.mode == "compiled" and "compiled" in live.hosted.describe().changed:
+                self.user_checks.follow(cell, live.judge, reach, mode="compiled")
+        reach.append(Reach(cell.process.dtype, cell.mode, finding.steps))
 
         record = self.recorder.note_verdict(cell, finding, reach)
         if live:
             description = live.hosted.describe()
-            record.kernel = description.kernel
+            record.kernel, record.check.lent = description.kernel, description.lent
             record.graph_breaks = description.graph_breaks if cell.mode == "compiled" else None
             certified = self.problems[cell.spec].certified
             if certified is not None and finding.error is not None:

@@ -16,7 +16,7 @@ from tribench.harness.progress import Progress
 from tribench.interface import Process
 from tribench.planning.cells import Cell
 from tribench.results.records import Reach
-from tribench.terms import Command
+from tribench.terms import Command, Mode
 from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
 
@@ -36,25 +36,30 @@ class UserChecks:
         self.outcomes: dict[Hashable, Finding | Fault | CellFailure] = {}
 
     def follow(
-        self, cell: Cell, judge: Judge[Any], reach: list[Reach], whole: bool = False
+        self,
+        cell: Cell,
+        judge: Judge[Any],
+        reach: list[Reach],
+        whole: bool = False,
+        mode: Mode = "eager",
     ) -> None:
-        """Step by step through the recipe, in eager mode and in float64, where no mistake hides."""
+        """Step by step through the recipe, in float64, where rounding hides no mistake."""
         steps = max(judge.workload.steps, judge.steps, TIMED_STEPS * (self.command == "run"))
         seconds = FOLLOWED_SECONDS / self.workload_counts[cell.implementation]
         process = Process("cpu", "float64", cell.process.threads, tf32=False)
-        eager = replace(cell, mode="eager", process=process)
+        followed = replace(cell, mode=mode, process=process)
 
         def check(pool: Pool) -> Finding:
             self.progress.show(
                 f"{cell.spec.name} {cell.implementation.label}: following in float64"
             )
             exact = judge_for(cell.spec.task.kind, widened(judge.workload), judge.steps)
-            live = LiveCell(pool, eager, exact)
+            live = LiveCell(pool, followed, exact)
             found = exact.follow(live.hosted, live.precision, steps, math.inf if whole else seconds)
             require_no_called_answer(live)
             return found
 
-        self._once((cell.implementation, cell.spec.name, whole), eager, check, reach)
+        self._once((cell.implementation, cell.spec.name, whole, mode), followed, check, reach)
 
     def unfused(self, cell: Cell, judge: Judge[Any], reach: list[Reach]) -> None:
         """A tuned kernel stands in for the file's own layers, so those are checked apart."""
@@ -71,7 +76,7 @@ class UserChecks:
             self.outcomes[cell.implementation, cell.spec, cell.process] = finding
 
     def _once(
-        self, key: Hashable, eager: Cell, check: Callable[[Pool], Finding], reach: list[Reach]
+        self, key: Hashable, checked: Cell, check: Callable[[Pool], Finding], reach: list[Reach]
     ) -> None:
         if key not in self.outcomes:
             with self.new_pool() as pool:  # so that nothing is warm for a cell's first call
@@ -82,6 +87,6 @@ class UserChecks:
         outcome = self.outcomes[key]
         if not isinstance(outcome, CellFailure):
             finding = outcome.finding if isinstance(outcome, Fault) else outcome
-            reach.append(Reach(eager.process.dtype, eager.mode, finding.steps))
+            reach.append(Reach(checked.process.dtype, checked.mode, finding.steps))
         if isinstance(outcome, Exception):
             raise outcome

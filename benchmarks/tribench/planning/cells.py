@@ -1,6 +1,5 @@
 """Which cells the options describe: each workload by implementation, mode and device."""
 
-import ctypes
 import os
 import shutil
 import sys
@@ -18,6 +17,7 @@ from tribench.frameworks import (
 )
 from tribench.interface import Peer, Process
 from tribench.options import Options, pair
+from tribench.planning.gpu import has_gpu_driver, lacks_tf32
 from tribench.planning.limits import usable_cores
 from tribench.planning.specs import Spec, exercise_specs, specs
 from tribench.results.records import PEER, SHIPPED
@@ -75,6 +75,8 @@ def plan(options: Options) -> list[Cell]:
         raise InputError("--device gpu: this machine has no NVIDIA GPU driver")
     if options.tf32 and "gpu" not in devices:
         raise InputError("--tf32 applies to a GPU, and none is selected")
+    if options.tf32 and lacks_tf32():
+        raise InputError("--tf32 needs a GPU of the Ampere generation or later")
 
     cells = []
     for spec, everyone in _pairings(options, users):
@@ -116,15 +118,6 @@ def _pairings(
     graded = list(dict.fromkeys(student.user.task for student in students if student.user))
     pairings = [(spec, students) for spec in exercise_specs(options, graded)]
     return pairings + [(spec, others) for spec in (specs(options, names) if others else [])]
-
-
-def has_gpu_driver() -> bool:
-    """Without one there is no need to start each framework only to ask it."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
 
 
 def _modes(options: Options, spec: Spec, implementation: Implementation) -> list[Mode]:

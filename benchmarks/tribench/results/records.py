@@ -52,6 +52,7 @@ class Check:
     certified_digits: float | None = None
     reach: list[Reach] = field(default_factory=list)
     initialisers_replaced: bool = False  # by the recipe's first weights, so they were not checked
+    lent: list[str] = field(default_factory=list)  # shipped definitions, which the file lacks
 
 
 @dataclass
@@ -108,14 +109,16 @@ class CellResult:
 
     @property
     def reach_in_words(self) -> str | None:
-        """The farthest that it was checked in each dtype."""
-        farthest = {r.dtype: r.steps for r in sorted(self.check.reach, key=lambda r: r.steps)}
+        """The cell's own check, and any that went farther or was in another dtype."""
+        by_length = sorted(self.check.reach, key=lambda reach: reach.steps)
+        farthest, own = {(r.dtype, r.mode): r.steps for r in by_length}, (self.dtype, self.mode)
         whole, parts = self.recipe_steps, []
-        for dtype, steps in sorted(farthest.items()):
+        for (dtype, mode), steps in sorted(farthest.items()):
+            if dtype == self.dtype and mode != self.mode and steps <= farthest.get(own, 0):
+                continue
             part = f"{min(steps, whole):,} of {whole:,} step{'s' * (whole > 1)}"
-            parts.append(
-                part + (f" and {steps - whole:,} more" if steps > whole else "") + f" in {dtype}"
-            )
+            part += f" and {steps - whole:,} more" if steps > whole else ""
+            parts.append(f"{part} in {dtype}" + ("" if (dtype, mode) == own else f" {mode}"))
         return ", ".join(parts) or None
 
     @property

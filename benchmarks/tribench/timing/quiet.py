@@ -1,6 +1,10 @@
 """Keeps one process computing at a time."""
 
+import sys
 import time
+
+# Longer than a tick of the clock, at which other threads' time is counted.
+PAUSE = 0.02 if sys.platform == "win32" else 0.005
 
 
 def wait_until_quiet(most: float = 0.3) -> None:
@@ -8,6 +12,6 @@ def wait_until_quiet(most: float = 0.3) -> None:
     deadline = time.monotonic() + most
     while time.monotonic() < deadline:
         before = time.process_time()
-        time.sleep(0.005)  # longer than a scheduler tick, when other threads' time is counted
+        time.sleep(PAUSE)
         if time.process_time() - before < 0.001:
             return

@@ -2,9 +2,10 @@
 
 import gc
 import platform
+import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module, metadata
 from importlib.util import find_spec
 from operator import matmul
@@ -35,14 +36,13 @@ class Host:
         self.peak = 0.0
 
     def start(self, framework: str, requires: tuple[str, ...], process: Process) -> Started:
-        if not all(map(find_spec, requires)):
-            raise Unavailable(f"{framework} is not installed: pip install {' '.join(requires)}")
+        names = _require_installed(framework, requires)
         self.package, self.process = f"tribench_{framework}", process
         began = perf_counter()
         self.runtime: Runtime = import_module(f"{self.package}.runtime")
         import_module(f"{self.package}.training")
         flags = self.runtime.start(process)
-        versions = {name: sys.modules[name].__version__ for name in requires if import_module(name)}
+        versions = {name: sys.modules[name].__version__ for name in names if import_module(name)}
         if process.tuned:
             self.version = f"{framework} {versions.get(framework, '')}"
             with self._skipping_if_tuned_code_breaks():
@@ -122,3 +122,20 @@ class Host:
         except Exception as error:
             reason = f"the tuned code does not work with {self.version} ({type(error).__name__})"
             raise Unavailable(reason) from error
+
+
+def _require_installed(framework: str, requires: tuple[str, ...]) -> list[str]:
+    """Each requirement is a name, perhaps with `>=` and a version. Gives the names."""
+    oldest = {name: version for name, _, version in (each.partition(">=") for each in requires)}
+    if not all(map(find_spec, oldest)):
+        raise Unavailable(f"{framework} is not installed: pip install {' '.join(oldest)}")
+    for name, version in oldest.items():
+        with suppress(metadata.PackageNotFoundError):  # installed as tensorflow-cpu, say
+            if _numbers(found := metadata.version(name)) < _numbers(version):
+                command = " ".join(["pip install --upgrade", *(f'"{each}"' for each in requires)])
+                raise Unavailable(f"{name} {found} is too old: {command}")
+    return list(oldest)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

@@ -1,6 +1,7 @@
 """A cell inside its worker. Every call of its loop goes through `_clock`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import perf_counter
 from types import ModuleType
 from typing import Generic, TypeVar
@@ -19,10 +20,11 @@ from tribench.interface import (
 )
 from tribench.terms import Mode
 from tribench.workers.messages import CellFailure, Description, Diagnosis, Progress
-from tribench.workers.observing import lines_run
+from tribench.workers.observing import calls_made, lines_run
 
 R = TypeVar("R", bound=SolvingRunner | TrainingRunner | PeerRunner)
 T = TypeVar("T")
+SHORT_CALL = 20  # steps
 START_UP_CALLS = 3  # an optimiser's first steps differ from the rest, and are compiled apart
 
 
@@ -162,8 +164,24 @@ class HostedTrainer(Hosted[TrainingRunner]):
     def steps_taken(self) -> int:
         return self.steps_done
 
-    def has_own_loop(self) -> bool:
-        return self.runner.has_own_loop
+    def describe(self) -> Description:
+        return replace(super().describe(), changed=self.runner.changed, lent=self.runner.lent)
+
+    def feed(self, workload: Workload) -> None:
+        self.workload = workload
+        self.runner.feed(workload)
+
+    def slackens(self, steps: int) -> bool:
+        """Whether a long call does less for each step than a short one, as by stopping early."""
+
+        def calls_per_step(count: int) -> float:
+            self.runner.load(self.workload.weights)
+            self.steps_done += count
+            return calls_made(lambda: self.runner.advance(count)) / count
+
+        if self.mode == "fused" or steps < 2 * SHORT_CALL:
+            return False
+        return calls_per_step(steps) < 0.8 * min(calls_per_step(SHORT_CALL) for _ in range(2))
 
     def predictions(self, x: Array) -> Array:
         size = max(self.workload.batch_size, 1024)  # all rows at once might not fit

@@ -1,6 +1,6 @@
 """What the harness and a worker say to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tribench.interface import Array, Weights
@@ -57,6 +57,8 @@ class Description:
     build_seconds: float
     first_call_seconds: float
     steps_per_call: int  # a sample takes a multiple of this
+    changed: list[str] = field(default_factory=list)  # see TrainingRunner
+    lent: list[str] = field(default_factory=list)
 
 
 @dataclass

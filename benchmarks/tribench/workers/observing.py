@@ -1,5 +1,6 @@
-"""Counts the lines that a piece of work runs, outside the frameworks and the standard library."""
+"""Counts what a piece of work runs. Unlike a clock, that gives the same answer every time."""
 
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any
 
 
 def lines_run(work: Callable[[], object]) -> Counter[tuple[str, str]]:
-    """By the module and the name of each function."""
+    """Outside the frameworks and the standard library, by each function's module and name."""
     lines: Counter[tuple[str, str]] = Counter()
 
     def count(frame: FrameType, event: str, argument: Any) -> Any:
@@ -26,6 +27,18 @@ def lines_run(work: Callable[[], object]) -> Counter[tuple[str, str]]:
     finally:
         sys.settrace(earlier)
     return lines
+
+
+def calls_made(work: Callable[[], object]) -> int:
+    """Of any function, a framework's too."""
+    calls = itertools.count()
+    earlier = sys.getprofile()
+    sys.setprofile(lambda frame, event, argument: next(calls))
+    try:
+        work()
+    finally:
+        sys.setprofile(earlier)
+    return next(calls)
 
 
 @cache

@@ -96,6 +96,7 @@ def _variables(
     variables = dict.fromkeys(THREAD_VARIABLES, str(process.threads))
     if process.device == "cpu":
         variables["CUDA_VISIBLE_DEVICES"] = "-1"
+        variables["KERAS_TORCH_DEVICE"] = "cpu"  # or Keras on PyTorch would take an Apple GPU
     # Inductor cannot compile in a folder with a space in its name.
     folder = str(cache / re.sub(r"\W", "_", implementation.label)) if cache else None
     variables |= implementation.framework.environment(process.device, process.threads, folder)

@@ -38,7 +38,8 @@ def load(user: UserFile, shipped: str) -> ModuleType:
 def _require_definitions(file: ModuleType, expected: list[str]) -> None:
     """A misspelt name would otherwise leave the shipped code to be checked in its place."""
     defined = vars(file).keys()
-    optional = set() if len(LOOP & defined) > 1 else set(LOOP)  # a file may leave out the loop
+    is_whole_program = len(LOOP & defined) > 1 or {"main", "script"} <= defined
+    optional = set() if is_whole_program else set(LOOP)
     if optional and "optimizer" in defined:
         optional.add("train_step")
     if "train_step" in defined:

@@ -7,7 +7,8 @@ from torch import nn
 from tribench.interface import Step
 from tribench_shared.tuned.loop import Refused
 from tribench_shared.tuned.process import keep_freed_memory
-from tribench_torch.tuned.compiling import CPU_OPTIONS, OPTIONS, warm_compiler
+from tribench_torch import runtime
+from tribench_torch.tuned.compiling import options_for, warm_compiler
 from tribench_torch.tuned.loop import TorchLoop
 from tribench_torch.tuned.products import fastest_product as product
 
@@ -27,5 +28,5 @@ def fuse(
 
 
 def tune_process() -> dict[str, str]:
-    options = {"inductor": str(OPTIONS), "inductor on the CPU": str(CPU_OPTIONS)}
-    return keep_freed_memory() | options | {"flush_denormal": "True"}
+    options = {"inductor": str(options_for(runtime.device)), "flush_denormal": "True"}
+    return keep_freed_memory() | options

@@ -15,10 +15,16 @@ OPTIONS: dict[str, Any] = {
 }
 if torch.__version__ < "2.13":  # its planner loses its place inside a while_loop
     OPTIONS["allow_buffer_reuse"] = False
-CPU_OPTIONS: dict[str, Any] = {
-    "cpp_wrapper": True,  # no Python in the compiled code, loops included
-    "cpp.min_chunk_size": 16_384,  # waking a second thread for less costs more than it saves
-}
+PARALLEL_FROM = 32_768  # values in a loop; waking other threads for less costs more than it saves
+
+
+def options_for(device: torch.device) -> dict[str, Any]:
+    if device.type != "cpu":
+        return OPTIONS
+    return OPTIONS | {
+        "cpp_wrapper": True,  # no Python in the compiled code, loops included
+        "cpp.min_chunk_size": PARALLEL_FROM // max(torch.get_num_threads(), 2),  # for each thread
+    }
 
 
 def compile_whole(function: Any, device: torch.device) -> Callable[..., Any]:
@@ -26,8 +32,7 @@ def compile_whole(function: Any, device: torch.device) -> Callable[..., Any]:
     # Dynamo keeps at most 8 variants for each code object, so every loop gets a copy of its own.
     code = function.__code__.replace()
     copy = FunctionType(code, function.__globals__, closure=function.__closure__)
-    options = OPTIONS | CPU_OPTIONS if device.type == "cpu" else OPTIONS
-    return torch.compile(copy, fullgraph=True, dynamic=False, options=options)
+    return torch.compile(copy, fullgraph=True, dynamic=False, options=options_for(device))
 
 
 @cache
