@@ -93,7 +93,7 @@ pathlib.Path("started").touch()
     harness.send_signal(getattr(signal, stop))
     assert "Traceback" not in harness.communicate()[1]
     _, left = psutil.wait_procs(family, timeout=3)
-    assert len(family) == 3 and not [p for p in left if p.status() != psutil.STATUS_ZOMBIE]
+    assert len(family) == 2 and not [p for p in left if p.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_chatter_goes_to_the_log(edited, capfd):

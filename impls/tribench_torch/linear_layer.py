@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import islice, repeat
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,9 +26,11 @@ def loss(predictions: Tensor, targets: Tensor) -> Tensor:
     return torch.mean((predictions - targets) ** 2)
 
 
-def train_step(model: Model, learning_rate: float, x: Tensor, y: Tensor) -> Tensor:
+def train_step(model: Any, learning_rate: float, x: Tensor, y: Tensor) -> Tensor:
+    model.w.grad = None  # backward() adds to the gradient that is there
     value = loss(model(x), y)
-    (gradient,) = torch.autograd.grad(value, model.w)
+    value.backward()
+    gradient = model.w.grad
     with torch.no_grad():  # or autograd would record the update too
         model.w.sub_(learning_rate * gradient)
     return value.detach()

@@ -32,7 +32,7 @@ class Judge(ABC, Generic[H]):
 
     @abstractmethod
     def require_work(self, cell: H, precision: Precision, steps: int) -> None:
-        """After a cell was timed, in calls of so many steps: its calls must still be doing the work."""
+        """After a cell was timed in calls of so many steps: it must still be doing the work."""
 
     @abstractmethod
     def final_weights(self, weights: Weights, steps: int, precision: Precision) -> Finding:
