@@ -11,7 +11,6 @@ out=$(realpath -m "${1:?give a folder for the results}") && shift
 cd "$(dirname "$0")/.." && mkdir -p "$out" || exit
 python=${PYTHON:-python3} device=${DEVICE:-gpu} status=0
 tf32=$([ "$device" = gpu ] && echo --tf32)
-trained="linear-regression linear-layer mlp lstm"
 # With tanh and SGD the trajectory check is enough, which saves minutes at the largest width.
 sweep="mlp --size large --mode fused --device cpu --set features=16 --set batch_size=2048
   --set activation=tanh --set optimizer=sgd --set hidden=2x2,16x16,64x64,256x256,1024x1024,4096x4096"
@@ -38,12 +37,11 @@ timed() {
     --out "$file" $([ -e "$file" ] && echo --resume)
 }
 
-for part in ${@:-tests clock small large peers-small peers-large sweep large-tf32 sweep-tf32}; do
+for part in ${@:-small tests clock large large-tf32 sweep sweep-tf32}; do
   case $part in
     tests) side_by_side {torch,jax}" and "{{small,large}" and float"{32,64},tf32,memory} ;;
     clock) tested clock ;;
     small | large) timed --size "$part" ;;
-    peers-small | peers-large) timed $trained --size "${part#peers-}" --mode fused --peers ;;
     sweep) timed $sweep ;;
     large-tf32) timed --size large $tf32 ;;
     sweep-tf32) timed $sweep $tf32 ;;

@@ -110,10 +110,11 @@ def test_random_workloads_raise_no_false_alarm():
 
 
 @pytest.mark.needs("torch", "tensorflow", "jax")
-def test_the_peers_train_the_same_model():
-    results = tribench.run(
-        "lstm", peers=True, quick=True, framework="jax", mode="fused", device="cpu"
-    )
+@pytest.mark.parametrize(
+    ("task", "name", "mode"), [("lstm", "jax", "fused"), ("linear-layer", "torch", "eager")]
+)
+def test_the_peers_train_the_same_model(task, name, mode):
+    results = tribench.run(task, peers=True, quick=True, framework=name, mode=mode, device="cpu")
     ours, keras = results.cells
     assert not failures(results) and keras.check.method == "final weights"
-    assert ours.speedups.keys() == {"Keras on jax"}
+    assert ours.speedups.keys() == {f"Keras on {name}"}

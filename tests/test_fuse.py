@@ -74,7 +74,7 @@ def test_python_state_is_refused_by_name_and_nothing_is_lost(own):
         r"changes history\[": recording,
         "numbers, an iterator": lambda *arguments: own.step(*arguments) + 0 * next(numbers),
         "two plain runs|differ in": lambda m, o, x, y: own.step(m, o, x, y + random.random()),
-        "returns its loss|reads a tensor's value": lambda *arguments: float(own.step(*arguments)),
+        "return its loss|reads a tensor's value": lambda *arguments: float(own.step(*arguments)),
     }
     model, optimizer = own.build("narrow")
     before = own.weights(model)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import tribench
-from studies.publish import readme_table
+from studies.publish import gains_table, readme_table
 from tribench.frameworks import frameworks
 from tribench.reports.terminal import plain_console, report
 from tribench.results.storage import save
@@ -44,8 +44,9 @@ def awkward():
     return "awkward.json"
 
 
-def test_the_readme_table_is_the_published_one():
+def test_the_tables_in_the_docs_are_the_published_ones():
     assert readme_table() in (ROOT / "README.md").read_text("utf-8")
+    assert gains_table() in (ROOT / "docs" / "speed.md").read_text("utf-8")
 
 
 def test_a_narrow_terminal_wraps_figures_and_cuts_none():

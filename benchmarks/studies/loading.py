@@ -1,9 +1,10 @@
 """Times the loading of a large CSV file, in several forms, beside pandas.read_csv.
 
-python benchmarks/studies/loading.py [--cold]
+python benchmarks/studies/loading.py [--cold] [--brief]
 
 A virtual machine may hand its free memory back to the host, and whoever first needs it again then
 waits for the host. Unless --cold is given, that is paid before each load, for both sides.
+With --brief, only a million clean rows are loaded.
 """
 
 import sys
@@ -78,7 +79,7 @@ if __name__ == "__main__":
     print("| --- " * 6 + "|")
     cases = [*((form, 1) for form in FORMS), ("clean", 10)]
     with TemporaryDirectory() as folder:
-        for form, millions in cases:
+        for form, millions in cases[:1] if "--brief" in sys.argv else cases:
             write(path := Path(folder, "large.csv"), millions * 10**6, *FORMS[form])
             entries = [f"{millions}M rows, {form}", *row(path, FORMS[form][2])]
             print("|", " | ".join(entries), "|", flush=True)

@@ -1,4 +1,4 @@
-"""Makes every table and plot in results/, and the README's table, from the results files there.
+"""Makes every table and plot in results/, and the tables of times in the docs.
 
 python benchmarks/studies/publish.py
 """
@@ -10,7 +10,9 @@ from pathlib import Path
 from tribench.reports.formats import markdown_table
 from tribench.reports.publish import publish
 from tribench.reports.tables import headlines
+from tribench.reports.wording import times
 from tribench.results.storage import load
+from tribench.results.summary import by_workload, grouped, step_ratio
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
@@ -21,6 +23,28 @@ def readme_table() -> str:
     return markdown_table(headlines(load(RESULTS / "cpu-small.json"))[0])
 
 
+def gains_table() -> str:
+    """How many times faster `fused` is than the other two modes, each within one interleaved run."""
+    rows = [
+        "| workload | against | torch | tensorflow | jax |",
+        "| --- | --- | ---: | ---: | ---: |",
+    ]
+    for name in ("small", "large"):
+        for cells in by_workload(load(RESULTS / f"cpu-{name}.json").cells):
+            gains: dict[str, list[str]] = {}
+            for modes in grouped(cells, lambda cell: cell.label).values():
+                *others, fused = modes
+                for other in others if fused.mode == "fused" else ():
+                    gains.setdefault(f"`{other.mode}`", []).append(times(step_ratio(other, fused)))
+            rows += [f"| `{cells[0].workload}` | {w} | {' | '.join(g)} |" for w, g in gains.items()]
+    return "\n".join(rows)
+
+
+def put_table(page: Path, table: str) -> None:
+    between = re.compile(r"(?<=<!-- table -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    page.write_text(between.sub(lambda _: table + "\n", page.read_text("utf-8")), "utf-8")
+
+
 if __name__ == "__main__":
     files = [path for kind in ORDER for path in sorted(RESULTS.glob(f"?pu-{kind}*.json"))]
     for name in ("tables.md", "tables.tex", "cells.csv", "index.html"):
@@ -28,8 +52,5 @@ if __name__ == "__main__":
     shutil.rmtree(RESULTS / "plots", ignore_errors=True)
     publish([path for path in files if "peers" not in path.name], "svg", RESULTS / "plots", False)
 
-    readme = ROOT / "README.md"
-    between = re.compile(r"(?<=<!-- table -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    readme.write_text(
-        between.sub(lambda _: readme_table() + "\n", readme.read_text("utf-8")), "utf-8"
-    )
+    put_table(ROOT / "README.md", readme_table())
+    put_table(ROOT / "docs" / "speed.md", gains_table())

@@ -1,26 +1,30 @@
 """Compares each eager and compiled cell with its task file run alone, as a Markdown table.
 
-python benchmarks/studies/standalone.py [RESULTS_FILE]
+python benchmarks/studies/standalone.py [--task NAME] [--framework NAME] [--mode MODE] [--pairs N]
+python benchmarks/studies/standalone.py --results FILE
 
-Without a results file from this machine, it first makes a default run. Each task file is copied to
-an empty folder and started three times, with a recipe cut to about two seconds.
+Each task file is copied to an empty folder, and started with a recipe cut to about two seconds.
+A cell and its file are timed in turns, so that the machine's drift cancels. It is quicker to take
+the cells from a results file of this machine, but then the drift stays in the ratios.
 """
 
+import argparse
 import math
 import re
 import shutil
 import subprocess
 import sys
+from itertools import product
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import tribench
-from tribench.frameworks import frameworks
-from tribench.results.records import SHIPPED, CellResult
-from tribench.results.summary import grouped
+from tribench.frameworks import REFERENCE, frameworks
+from tribench.results.records import CellResult
+from tribench.tasks import tasks
 
 ALLOWED = 0.15
-STARTS, SECONDS = 3, 2.0
+SECONDS = 2.0
 UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
 
@@ -38,21 +42,34 @@ def step_seconds_alone(cell: CellResult) -> float:
     return float(number.replace(",", "")) * UNITS[unit]
 
 
+def main() -> bool:
+    parser = argparse.ArgumentParser()
+    for name in ("--task", "--framework", "--mode"):
+        parser.add_argument(name, action="append")
+    parser.add_argument("--pairs", type=int, default=3)
+    parser.add_argument("--results")
+    asked = parser.parse_args()
+    names = asked.framework or [name for name in frameworks() if name != REFERENCE]
+    modes = asked.mode or ["eager", "compiled"]
+
+    ratios: dict[tuple[str, str], dict[str, list[float]]] = {}
+    for _, task, name in product(range(asked.pairs), asked.task or tasks(), names):
+        if asked.results:
+            cells = tribench.load(asked.results).cells
+        else:
+            cells = tribench.run(task, framework=name, mode=modes, quick=True, progress=False).cells
+        for cell in cells:
+            if (cell.task, cell.label) == (task, name) and cell.mode in modes:
+                assert cell.step_seconds, f"{cell.name} has no time: {cell.reason}"
+                row = ratios.setdefault((cell.workload, cell.mode), {})
+                row.setdefault(name, []).append(cell.step_seconds.median / step_seconds_alone(cell))
+
+    print("| workload | mode |", *(f"{name} |" for name in names))
+    print("| --- | --- |" + " ---: |" * len(names))
+    for (workload, mode), row in ratios.items():
+        print(f"| `{workload}` | {mode} |", *(f"{median(each):.2f} |" for each in row.values()))
+    return all(abs(median(each) - 1) <= ALLOWED for row in ratios.values() for each in row.values())
+
+
 if __name__ == "__main__":
-    results = (
-        tribench.load(sys.argv[1]) if sys.argv[1:] else tribench.run(mode=["eager", "compiled"])
-    )
-    cells = [c for c in results.cells if c.implementation == SHIPPED and c.mode != "fused"]
-    # In turns, so that a slow spell of the machine meets each cell at most once.
-    turns = [[step_seconds_alone(cell) for cell in cells] for _ in range(STARTS)]
-    ratios = {
-        cell.name: cell.step_seconds.median / median(alone)
-        for cell, alone in zip(cells, zip(*turns, strict=True), strict=True)
-        if cell.step_seconds
-    }
-    labels = dict.fromkeys(cell.label for cell in cells)
-    print("| workload | mode |", *(f"{label} |" for label in labels))
-    print("| --- | --- |" + " ---: |" * len(labels))
-    for (workload, mode), row in grouped(cells, lambda cell: (cell.workload, cell.mode)).items():
-        print(f"| `{workload}` | {mode} |", *(f"{ratios[cell.name]:.2f} |" for cell in row))
-    sys.exit(any(abs(ratio - 1) > ALLOWED for ratio in ratios.values()))
+    sys.exit(not main())

@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> int:
             print(f"tribench: {error}", file=sys.stderr)
         with open(os.devnull, "w") as nowhere, suppress(OSError):  # so that exiting writes nothing
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
-        return 2
+        return 1
     except KeyboardInterrupt:
         print("tribench: interrupted", file=sys.stderr)
         return 130

@@ -33,7 +33,7 @@ class Trainer(FileTrainer):
         return super().advice()
 
     def parameters(self) -> list[jax.Array]:
-        return jax.tree.leaves(self.model)
+        return [leaf for leaf in jax.tree.leaves(self.model) if isinstance(leaf, jax.Array)]
 
     def weights(self) -> Weights:
         named = dict(self.file.weights(self.model))

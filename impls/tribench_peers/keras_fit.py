@@ -36,7 +36,10 @@ class Runner:
         work = workload.batch(0)[0].size * sum(weight.size for weight in workload.weights.values())
         self.steps_per_call = together = 100 if work < 10**8 else 10
         self.model.compile(optimizer, "mse", jit_compile=jit, steps_per_execution=together)
+        # Left to `fit`, building these would use up batches.
         optimizer.build(self.model.trainable_variables)
+        targets = keras.ops.convert_to_tensor(workload.y[:1])
+        self.model.compute_loss(y=targets, y_pred=targets)
         options = ["fit", "jit_compile"] if jit else ["fit"]
         self.kernel = ", ".join([*options, f"steps_per_execution={together}"])
 

@@ -59,7 +59,17 @@ class UserChecks:
             require_no_called_answer(live)
             return found
 
-        self._once((cell.implementation, cell.spec.name, whole, mode), followed, check, reach)
+        try:
+            self._once((cell.implementation, cell.spec.name, whole, mode), followed, check, reach)
+        except CellFailure as failure:
+            if cell.process.dtype == "float64" or not failure.details:
+                raise
+            details = (
+                f"{failure.details}\nThis was in float64, in which every file is checked first."
+            )
+            raise CellFailure(
+                failure.verdict, failure.reason, details, failure.full_error
+            ) from None
 
     def unfused(self, cell: Cell, judge: Judge[Any], reach: list[Reach]) -> None:
         """A tuned kernel stands in for the file's own layers, so those are checked apart."""

@@ -227,8 +227,11 @@ def _repeats_run_less(
         rewind()
         return lines_run(lambda: runner.advance(1)).total()
 
+    repeats = set()
     for k in range(3):
         change(k)
-        if lines() <= lines():
+        first, again = lines(), lines()
+        if again >= first:
             return False
-    return True
+        repeats.add(again)
+    return len(repeats) == 1  # otherwise the amount of code depends on the clock, or on chance

@@ -8,8 +8,8 @@ from jax.numpy import matmul as product
 from tribench.interface import Step
 from tribench_jax.runtime import warm_compiler
 from tribench_jax.tuned.loop import JaxLoop
-from tribench_shared.tuned.loop import Refused
 from tribench_shared.tuned.process import keep_freed_memory, set_xla_flags
+from tribench_shared.tuned.refusals import Refused
 
 __all__ = ["Refused", "fuse", "product", "tune_process", "warm_compiler"]
 

@@ -14,7 +14,8 @@ from flax import nnx
 from tribench.interface import Array
 from tribench_jax.tuned.kernels import kernels_in, wants_features_first
 from tribench_jax.tuned.transposes import with_fewer_transposes
-from tribench_shared.tuned.loop import Compiled, FusedLoop, changes_python_state
+from tribench_shared.tuned import refusals
+from tribench_shared.tuned.loop import Compiled, FusedLoop
 from tribench_shared.tuned.process import XLA_OPTIONS
 from tribench_shared.tuned.snapshot import Library
 
@@ -52,7 +53,7 @@ class JaxLoop(FusedLoop):
         leaves = jax.tree.leaves(state, self.library.is_tensor)  # a bare array is a constant
         self.variables = [v if isinstance(v, nnx.Variable) else nnx.Variable(v) for v in leaves]
         self.jitted_step = jax.jit(partial(self._pure_step, lambda model: nullcontext()))
-        with self.explaining_failure():
+        with refusals.on_failure(self.version):
             return super().first_step()
 
     def plain_step(self, number: int) -> Array:
@@ -98,7 +99,7 @@ class JaxLoop(FusedLoop):
         with kernels(model):
             loss = self.step(model, optimizer, x, y)
         if changes := before.changes():
-            raise changes_python_state(changes)
+            raise refusals.changes_python_state(changes)
         return jax.tree.leaves(nnx.state((model, optimizer))), loss
 
 

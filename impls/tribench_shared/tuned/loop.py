@@ -8,18 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from tribench.interface import Array, Step, Unavailable
+from tribench.interface import Array, Step
 from tribench.terms import STOCK
+from tribench_shared.tuned import refusals
 from tribench_shared.tuned.comparing import Run, first_difference, nudged
 from tribench_shared.tuned.snapshot import Library, Snapshot
 
 CHECKED_STEPS = 3
 PlainStep = Callable[[int], Array]  # from a batch's number to its loss
 Compiled = Callable[[int, int], Array]  # from the first batch's number and a count, to the losses
-
-
-class Refused(Unavailable):
-    """`fuse` cannot run this step. The model and the optimiser are as they were."""
 
 
 class FusedLoop(ABC):
@@ -123,12 +120,12 @@ class FusedLoop(ABC):
     def _step_and_compile(self) -> Array:
         before = self.snapshot_of(self.model, self.optimizer)
         if before.uncopyable:
-            raise _refusal(f"keeps state in {before.uncopyable[0]}, an iterator or a generator")
+            raise refusals.keeps_an_iterator(before.uncopyable[0])
         restore = self._saver(before)
         try:
             self.first_loss = loss = self.first_step()
             if loss.shape != () or loss.dtype.kind != "f":
-                raise Refused("fuse needs a step that returns its loss as a tensor of one number")
+                raise refusals.because("it must return its loss as a tensor of one number")
             if self.compiled is None or self.snapshot.changes():
                 self.compiled, self.kernels_used = None, {}
                 self.prepare_state()
@@ -151,7 +148,7 @@ class FusedLoop(ABC):
         trial = self._try(partial(self.plain_step, first))  # which may refuse, before any compiling
         values = zip(self.snapshot.tensors, trial.before, trial.after, strict=True)
         self.moved = [tensor for tensor, old, new in values if not np.array_equal(old, new)]
-        with self.explaining_failure():
+        with refusals.on_failure(self.version):
             with self.undoing(self.snapshot):
                 compiled = self.compile()
             fused = self._try(partial(compiled, first, CHECKED_STEPS))
@@ -162,16 +159,16 @@ class FusedLoop(ABC):
                 return compiled
             # Rounding may explain it, but only if the plain step at least repeats itself.
             if first_difference(self._try(steps), plain, names):
-                raise Refused(
-                    "fuse refuses this step: two plain runs from the same start differ. It draws "
-                    "random numbers outside the framework, or keeps state that fuse cannot see"
+                raise refusals.because(
+                    "two plain runs from the same start differ. It draws random numbers outside "
+                    "the framework, or keeps state that fuse cannot see"
                 )
             disturbed = [self._try(steps, nudged(plain, sign)) for sign in (1, -1)]
             if not (difference := first_difference(fused, plain, names, disturbed)):
                 return compiled
-        raise Refused(
-            f"fuse refuses this step: after {CHECKED_STEPS} steps, the compiled loop and the plain "
-            f"step differ in {difference}. Does the step use gradients left from the step before?"
+        raise refusals.because(
+            f"after {CHECKED_STEPS} steps, the compiled loop and the plain step differ in "
+            f"{difference}. Does the step use gradients left from the step before?"
         )
 
     def _try(self, take_steps: Callable[[], Array], start: list[Array] | None = None) -> Run:
@@ -182,29 +179,5 @@ class FusedLoop(ABC):
                     self.write(tensor, new)
             losses = take_steps()
             if changes := self.snapshot.changes():
-                raise changes_python_state(changes)
+                raise refusals.changes_python_state(changes)
             return Run(before, [self.read(tensor) for tensor in tensors], losses)
-
-    @contextmanager
-    def explaining_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except Unavailable:
-            raise
-        except Exception as error:
-            raise Refused(
-                f"fuse cannot compile this step with {self.version}. Either the step reads a "
-                "tensor's value in Python (as .item() or an if does), or the tuned code does not "
-                f"work with this version ({type(error).__name__})"
-            ) from error
-
-
-def changes_python_state(changes: list[str]) -> Refused:
-    return _refusal(f"changes {', '.join(list(dict.fromkeys(changes))[:3])}")
-
-
-def _refusal(what: str) -> Refused:
-    return Refused(
-        f"fuse refuses this step: it {what}. A compiled loop follows only tensors, so a scheduler "
-        "or a counter in Python would stop moving."
-    )

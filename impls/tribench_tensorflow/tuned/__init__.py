@@ -6,8 +6,8 @@ import keras
 from tensorflow import matmul as product
 
 from tribench.interface import Step
-from tribench_shared.tuned.loop import Refused
 from tribench_shared.tuned.process import keep_freed_memory, set_xla_flags
+from tribench_shared.tuned.refusals import Refused
 from tribench_tensorflow.runtime import warm_compiler
 from tribench_tensorflow.tuned.loop import TensorFlowLoop
 

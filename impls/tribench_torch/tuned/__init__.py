@@ -5,8 +5,8 @@ from typing import Any
 from torch import nn
 
 from tribench.interface import Step
-from tribench_shared.tuned.loop import Refused
 from tribench_shared.tuned.process import keep_freed_memory
+from tribench_shared.tuned.refusals import Refused
 from tribench_torch import runtime
 from tribench_torch.tuned.compiling import options_for, warm_compiler
 from tribench_torch.tuned.loop import TorchLoop

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from tribench.interface import Array
-from tribench_shared.tuned.loop import Compiled, FusedLoop, Refused
+from tribench_shared.tuned import refusals
+from tribench_shared.tuned.loop import Compiled, FusedLoop
 from tribench_shared.tuned.snapshot import Library, Snapshot
 from tribench_torch.runtime import require_compiler, to_numpy
 from tribench_torch.tuned import repeating
@@ -95,7 +96,7 @@ class TorchLoop(FusedLoop):
         if number.is_cuda:
             self.kernels_used["CUDA graph"] = None
             if not all(tensor.is_cuda for tensor in pure.state):
-                raise Refused("fuse refuses this step: it changes a tensor that is not on the GPU")
+                raise refusals.because("it changes a tensor that is not on the GPU")
             repeat = repeating.cuda_graph(pure, like_loss)
         else:
             repeat = repeating.while_loop(pure, like_loss, kernels.steps_per_iteration)
