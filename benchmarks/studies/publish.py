@@ -24,7 +24,7 @@ def readme_table() -> str:
 
 
 def gains_table() -> str:
-    """How many times faster `fused` is than the other two modes, each within one interleaved run."""
+    """How many times faster `fused` is than the other two modes, within one run."""
     rows = [
         "| workload | against | torch | tensorflow | jax |",
         "| --- | --- | ---: | ---: | ---: |",

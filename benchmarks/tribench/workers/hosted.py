@@ -92,6 +92,12 @@ class Hosted(Generic[R]):
 
     def sample(self, steps: int) -> float:
         """Seconds for so many steps."""
+        if steps >= SHORT_CALL and self.mode != "fused":
+            # After a pause, passing work between threads is slow for some tens of milliseconds.
+            # A loop in Python does that at every step, and a script that trains never pauses.
+            self._rewind()
+            self._clock(steps)
+        self._rewind()
         seconds = self._clock(steps)
         if self.compiled_in[-1] and not self._may_always_compile():
             raise CellFailure("error", "something was traced or compiled inside the clock")
@@ -115,6 +121,9 @@ class Hosted(Generic[R]):
 
     def always_compiles(self) -> bool:
         return self.compiled_in[START_UP_CALLS - 1 :][-3:] == [True] * 3
+
+    def _rewind(self) -> None:
+        """Before a sample."""
 
     def _may_always_compile(self) -> str | None:
         return None
@@ -156,10 +165,9 @@ class HostedTrainer(Hosted[TrainingRunner]):
         losses = self.runner.losses() if self.steps_done else np.empty(0)
         return Progress(losses, self.runner.weights())
 
-    def sample(self, steps: int) -> float:
-        """From the first weights, so that what is timed is training and not standing still."""
+    def _rewind(self) -> None:
+        """To the first weights, so that what is timed is training and not standing still."""
         self.runner.load(self.workload.weights)
-        return super().sample(steps)
 
     def steps_taken(self) -> int:
         return self.steps_done
