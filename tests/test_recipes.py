@@ -165,4 +165,4 @@ def gradients(weights, x, y, settings):
     shipped, mine = tribench.train("mlp", impl=edited("mlp", "numpy", added=late), **options).cells
     assert (shipped.verdict, shipped.check.recipe_error) == ("agrees", None)
     assert shipped.reach_in_words == "60 of 2,000 steps in float32"
-    assert (mine.verdict, mine.check.step) == ("disagrees", 1999)
+    assert (mine.verdict, mine.check.place) == ("disagrees", "loss") and mine.check.step > 50

@@ -18,10 +18,10 @@ class Run:
 
 
 def nudged(run: Run, sign: int) -> list[Array]:
-    """The start of a run, with what it trains disturbed as rounding might disturb it."""
+    """The start of a run, with its tensors disturbed as rounding might disturb it."""
     rng, start = np.random.default_rng(0), []
     for before, after in zip(run.before, run.after, strict=True):
-        if before.dtype.kind == "f" and not np.array_equal(before, after):
+        if before.dtype.kind == "f" and (before.size > 1 or not np.array_equal(before, after)):
             shift = sign * NUDGE * np.finfo(before.dtype).eps * rng.uniform(-1, 1, before.shape)
             before = np.asarray(before * (1 + shift), before.dtype)
         start.append(before)
