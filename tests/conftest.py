@@ -25,6 +25,8 @@ def framework(request):
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
+    # Otherwise importing submitit closes every log handler, and TensorFlow's holds pytest's stream.
+    monkeypatch.setenv("SUBMITIT_LOG_LEVEL", "NOCONFIG")
 
 
 class Ran:

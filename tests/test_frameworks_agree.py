@@ -56,9 +56,10 @@ def test_the_graph_without_xla_that_tensorflow_makes_for_cudnn(edited):
     [
         ("lstm", "window=6", "PyTorch's LSTM as one operation, tuned products, one thread"),
         ("linear-layer", "rows=256 features=128 units=128", "tuned products"),  # 2**22 in a product
+        ("lstm", "window=1", "unrolled LSTM, tuned products, one thread"),
     ],
 )
-def test_the_onednn_paths_in_float32(task, settings, kernel):
+def test_pytorchs_kernels_at_their_edges_in_float32(task, settings, kernel):
     options = {"framework": "torch", "mode": "fused", "dtype": "float32", "device": "cpu"}
     (cell,) = tribench.check(task, set=settings.split(), **options).cells
     assert (cell.verdict, cell.kernel) == ("agrees", kernel)

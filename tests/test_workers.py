@@ -216,7 +216,8 @@ def test_broken_tuned_code_costs_only_the_fused_cells(tmp_path, monkeypatch):
     assert "the tuned code does not work with jax" in cells[2].reason
 
 
-def test_only_fused_changes_the_process(edited, framework):
+def test_only_fused_changes_the_process(edited, framework, monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS", raising=False)  # the tests of `fuse` set it in this process
     watching = """
 import os, sys
 assert not [name for name in sys.modules if "tribench" in name and "tuned" in name]

@@ -45,6 +45,7 @@ def lstm(
 
 def unrolled(sequence: Tensor, first_h: Tensor, first_c: Tensor, parameters: Tensors) -> Tensors:
     from_zero = getattr(first_h, "version_when_zero", None) == first_h._version
+    from_zero &= len(sequence) > 1  # or the recurrent weights would get no gradient, not a zero one
     last_h, last_c = [], []
     for layer, (h, c) in enumerate(zip(first_h, first_c, strict=True)):
         kernel, recurrent, bias, second_bias = parameters[4 * layer : 4 * layer + 4]
