@@ -39,6 +39,9 @@ def test_step(cell, results, benchmark):
     benchmark.extra_info.update({fact: getattr(result, fact) for fact in facts})
     benchmark.extra_info["first_call_seconds"] = result.first_call_seconds.median
     benchmark.extra_info["checked"] = result.reach_in_words
+    if result.accepted:
+        benchmark.extra_info["accepted"] = result.accepted
+        benchmark.name += " ‡"
     benchmark.params = {"cell": cell.name}  # the cell itself holds paths of this machine
     samples = [sample for each in result.rounds for sample in each.samples]
     replay = cycle(samples)

@@ -107,6 +107,48 @@ def test_a_scheduler_is_refused_long_before_it_acts():
     assert scheduler.last_epoch == 0
 
 
+@pytest.mark.needs("torch")
+def test_a_gradient_or_a_hook_that_is_added_between_calls_is_not_lost():
+    import torch
+
+    own = import_module("own_models.in_torch")
+
+    def step(model, optimizer, x, y):
+        loss = torch.nn.functional.mse_loss(model(torch.as_tensor(x)), torch.as_tensor(y))
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return loss.detach()
+
+    (plain, optimizer), fused = own.build("narrow"), own.build("narrow")
+    loop = own.fuse(*fused, step, X, Y)
+    for _ in range(2):
+        expected = [float(step(plain, optimizer, X, Y)) for _ in range(3)]
+        assert list(loop(3)) == pytest.approx(expected, rel=1e-5)
+        for model in (plain, fused[0]):
+            model(torch.as_tensor(X)).sum().backward()
+    fused[0][0].weight.register_hook(lambda gradient: 0 * gradient)
+    with pytest.raises(own.Refused, match="differ in"):
+        loop(3)
+
+
+UNUSED = np.random.default_rng(0)
+
+
+@pytest.mark.needs("jax")
+def test_an_edit_of_a_large_array_counts_and_a_namesake_of_an_attribute_does_not():
+    own, scales = import_module("own_models.in_jax"), np.ones((600, 100), "float32")
+    Counter.UNUSED = 0
+
+    def step(model, optimizer, x, y):
+        return own.step(model, optimizer, x, y) * scales[300, 50] + Counter.UNUSED
+
+    loop = own.fuse(*own.build("narrow"), step, X, Y)
+    assert loop(2).all()
+    scales[300, 50] = 0
+    assert not loop(2).any()
+
+
 @pytest.mark.needs("jax")
 def test_a_wrong_kernel_is_refused(monkeypatch):
     own = import_module("own_models.in_jax")

@@ -83,10 +83,10 @@ class Trained(Results):
             write_whole(written[-2], archive.getvalue())
             training = np.arange(len(fit.predictions)) < len(problem.workload.x)
             columns = {"row": problem.rows, "split": np.where(training, "train", "test")}
-            for i in range(outputs := problem.workload.outputs):
-                suffix = str(i + 1) if outputs > 1 else ""
-                columns[f"actual{suffix}"] = problem.targets[:, i]
-                columns[f"predicted{suffix}"] = fit.predictions[:, i]
+            for i in range(outputs := max(problem.targets.shape[1], fit.predictions.shape[1])):
+                for name, values in (("actual", problem.targets), ("predicted", fit.predictions)):
+                    if i < values.shape[1]:
+                        columns[name + (str(i + 1) if outputs > 1 else "")] = values[:, i]
             write_whole(written[-1], pd.DataFrame(columns).to_csv(index=False).encode())
         return written
 
@@ -131,6 +131,8 @@ def _predict(fit: Fit, new: Any) -> Array:
     from tribench_datasets.own import DataError, as_features
 
     problem = fit.problem
+    if not (fit.predict and problem.encode):
+        raise InputError("to predict new rows with your own model, load `weights` into it")
     try:
         series = problem.trend is not None
         raw = np.asarray(new, float).ravel() if series else as_features(new, problem.table)

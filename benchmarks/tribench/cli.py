@@ -18,6 +18,7 @@ from tribench.errors import InputError
 from tribench.options import Options
 from tribench.outputs import require_free, write_whole
 
+TASK = "a name from `info`, or the path of a folder with your own model"
 RUNS = Path("tribench-runs")
 SAVED = ("-fit.png", "-loss.png", "-forecast.png", "-weights.npz", "-predictions.csv")  # by `train`
 
@@ -71,7 +72,7 @@ def _parser() -> Parser:
         "train": "the whole recipe: losses, metrics and pictures",
     }.items():
         add = command(name, _perform, help)
-        add("tasks", metavar="TASK", nargs=1 if name == "train" else "*", help="see `info`")
+        add("tasks", metavar="TASK", nargs=1 if name == "train" else "*", help=TASK)
         Options.add_flags(name, add)
         add("--json", action="store_true", help="print the results document instead of tables")
         if name == "train":
@@ -93,10 +94,11 @@ def _parser() -> Parser:
     add("new")
     add("--threshold", type=percentage, default=10, help="percent slower that fails (default: 10)")
 
-    add = command("new", _new, "write a working implementation to edit, for --impl")
-    add("task")
-    add("framework")
-    add("file", type=Path)
+    add = command("new", _new, "write a file to edit for --impl, or a folder for your own model")
+    add("task", metavar="TASK|FOLDER")
+    add("framework", nargs="?")
+    add("file", nargs="?", type=Path)
+    add("--example", default="digits", help="for a folder: digits (the default) or reversal")
     add("--exercise", action="store_true", help="leave the parts that matter blank")
 
     add = command("info", _info, "tasks, settings, datasets, frameworks and devices")
@@ -177,8 +179,18 @@ def _show(parsed: argparse.Namespace) -> int:
 
 
 def _new(parsed: argparse.Namespace) -> int:
-    from tribench.starters import write_implementation
+    from tribench.starters import write_folder, write_implementation
+    from tribench.tasks import tasks
 
+    if parsed.framework is None and parsed.task not in tasks() and not parsed.exercise:
+        write_folder(Path(parsed.task).expanduser(), parsed.example)
+        check = shlex.join(
+            ["tribench", "check", os.path.join(".", parsed.task).replace("././", "./")]
+        )
+        print(f"Wrote {parsed.task}. Put your own models and data into it, then: {check}")
+        return 0
+    if parsed.file is None:
+        raise InputError("`new` takes a TASK, a FRAMEWORK and a FILE, or else the path of a folder")
     write_implementation(parsed.task, parsed.framework, parsed.file, parsed.exercise)
     beside = [] if parsed.exercise else ["--framework", parsed.framework]
     check = shlex.join(["tribench", "check", parsed.task, *beside, "--impl", str(parsed.file)])

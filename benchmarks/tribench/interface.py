@@ -33,6 +33,8 @@ class Workload:
     batches: Array | None = None  # (steps, batch size) row numbers; None for full batches
     steps: int = 1  # in the whole recipe
     widened: bool = False  # to float64, only for a check: a file's float32 defaults are widened too
+    dropout: bool = True  # off only for a check, since two frameworks never draw the same masks
+    float_type: str | None = None  # where x may hold integers
 
     @property
     def module(self) -> str:
@@ -41,7 +43,7 @@ class Workload:
 
     @property
     def dtype(self) -> str:
-        return self.x.dtype.name
+        return self.float_type or self.x.dtype.name
 
     @property
     def features(self) -> int:
@@ -201,3 +203,7 @@ class PeerRunner(Runner, Protocol):
 
 class Unavailable(Exception):
     """The cell cannot run here, and is skipped with this reason."""
+
+
+class Unusable(Exception):
+    """A user's file breaks a rule, and its cell is an error with this reason."""

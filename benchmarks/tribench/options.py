@@ -133,7 +133,12 @@ class Options:
 
     def as_command(self) -> str:
         """The command that repeats this run, with no folder of this machine in it."""
-        words = ["tribench", self.command, *self.tasks]
+        paths = {
+            task: f"./{Path(task).resolve().name}"
+            for task in self.tasks
+            if Path(task).name != task or task == ".."
+        }
+        words = ["tribench", self.command, *(paths.get(task, task) for task in self.tasks)]
         for option in fields(self):
             value = getattr(self, option.name)
             if option.name in ("out", "overwrite", "resume", "cluster_set") or not option.metadata:
@@ -160,7 +165,11 @@ def pair(flag: str, text: str) -> tuple[str, str]:
 
 def written(value: Any) -> str:
     """A value as `--set` takes it."""
-    return "x".join(map(str, value)) if isinstance(value, list) else str(value).lower()
+    return "x".join(map(str, value)) if isinstance(value, list | tuple) else _word(value)
+
+
+def _word(value: Any) -> str:
+    return value if isinstance(value, str) else str(value).lower()
 
 
 def _spelled(name: str) -> str:

@@ -25,7 +25,7 @@ def require_free(
                 raise InputError(f"{target} exists; {otherwise}")
             folder = next(path for path in target.absolute().parents if path.exists())
             if not (folder.is_dir() and os.access(folder, os.W_OK)):
-                raise InputError(f"cannot write {target}: {folder} is not a writable folder")
+                raise InputError(f"cannot write in {target.parent}: {folder} is no writable folder")
 
 
 @contextmanager
@@ -61,6 +61,7 @@ def reserved(path: Path) -> Iterator[None]:
     lock = FileLock(path.with_name(f".{path.name}.lock"))
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        Path(lock.lock_file).touch()  # or a folder that cannot be written would pass for a rival
         try:
             lock.acquire(blocking=False)
         except Timeout:

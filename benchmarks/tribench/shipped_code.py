@@ -7,6 +7,7 @@ from tribench.frameworks import REFERENCE, SHARED, frameworks, package_folder
 from tribench.reports.listing import Listing, align, is_tuned
 from tribench.results.provenance import sources_in
 from tribench.tasks import tasks
+from tribench.user_folder import is_path, model_files
 
 
 def listing(task: str, names: Sequence[str] = (), tuned: bool = False) -> Listing:
@@ -14,6 +15,9 @@ def listing(task: str, names: Sequence[str] = (), tuned: bool = False) -> Listin
 
     With `tuned`, it is the code behind `fused` instead, which is the same for every task.
     """
+    if task not in tasks() and is_path(task) and not tuned:
+        own_files = (f for f in model_files(task) if f.framework in (names or frameworks()))
+        return align({f.name: (f.path.name, {f.path.name: f.source}) for f in own_files})
     require_choice("task", task, tasks())
     columns = {}
     for name in names or [name for name in frameworks() if name != REFERENCE]:

@@ -4,10 +4,11 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
-from tribench.errors import require_choice
-from tribench.frameworks import REFERENCE, frameworks
+from tribench.errors import InputError, require_choice
+from tribench.frameworks import REFERENCE, frameworks, package_folder
 from tribench.outputs import require_free, write_whole
 from tribench.tasks import tasks
+from tribench.user_folder import TASK_FILE
 
 FUNCTIONS = {"forward": ("forward", "call", "__call__"), "update": ("train_step",)}
 
@@ -17,6 +18,10 @@ def write_implementation(task: str, framework: str, path: Path, exercise: bool =
     require_choice("task", task, tasks())
     choices = [name for name in frameworks() if not (exercise and name == REFERENCE)]
     require_choice("framework", framework, choices)
+    if path.stem in ("torch", "tensorflow", "keras", "jax", "flax", "optax", "numpy", "tribench"):
+        raise InputError(
+            f"{path.name} would be imported in place of {path.stem}; choose another name"
+        )
     source = frameworks()[framework].task_file(task).read_text("utf-8")
     for answer, blank in blanks(task, source) if exercise else ():
         source = source.replace(answer, blank)
@@ -24,6 +29,18 @@ def write_implementation(task: str, framework: str, path: Path, exercise: bool =
     declaration = f'TASK = "{task}"\nFRAMEWORK = "{framework}"' + "\nEXERCISE = True" * exercise
     require_free([path], otherwise="choose another name")
     write_whole(path, f"{head}\n\n{declaration}\n\n\n{body}".encode())
+
+
+def write_folder(path: Path, example: str) -> None:
+    """A copy of one of the example folders."""
+    examples = package_folder("tribench_examples")
+    require_choice(
+        "example", example, sorted(p.parent.name for p in examples.glob(f"*/{TASK_FILE}"))
+    )
+    sources = {path / file.name: file for file in (examples / example).glob("*.py")}
+    require_free(sources, otherwise="choose another folder")
+    for target, source in sources.items():
+        write_whole(target, source.read_bytes())
 
 
 def blanks(task: str, source: str) -> Iterator[tuple[str, str]]:

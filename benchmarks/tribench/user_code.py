@@ -1,4 +1,4 @@
-"""Reads the files that users give to --impl, without running them."""
+"""Reads users' implementations, without running them."""
 
 import ast
 import re
@@ -42,7 +42,8 @@ class UserImplementation:
         return f"{found[1]} is still open ({self.path.name}, line {line}): {found[2]}"
 
 
-def read_implementation(path: Path) -> UserImplementation:
+def read_implementation(path: Path, task: str | None = None) -> UserImplementation:
+    """A file in a user's own folder need not say what its `task` is."""
     try:
         source = decode_source(path.read_bytes())
         tree = ast.parse(source, str(path))
@@ -52,13 +53,14 @@ def read_implementation(path: Path) -> UserImplementation:
         explanation = "".join(traceback.format_exception_only(error)).rstrip()
         raise InputError(f"{path} is not Python source in UTF-8:\n{explanation}") from None
 
-    declared = dict(_constants(tree))
+    declared = dict(_constants(tree)) | ({"TASK": task} if task else {})
     if not {"TASK", "FRAMEWORK"} <= declared.keys():
-        raise InputError(f'{path} must set TASK = "..." and FRAMEWORK = "...": see `tribench new`')
+        names = 'FRAMEWORK = "..."' if task else 'TASK = "..." and FRAMEWORK = "..."'
+        raise InputError(f"{path} must set {names}: see `tribench new`")
     require_choice(f"FRAMEWORK in {path}:", declared["FRAMEWORK"], frameworks())
     imports, neighbours = _follow_imports(tree, path.resolve().parent)
     what = (declared["TASK"], declared["FRAMEWORK"], path.resolve(), source)
-    is_exercise = declared.get("EXERCISE") == "True"
+    is_exercise = declared.get("EXERCISE") == "True" and not task
     return UserImplementation(path.stem, *what, is_exercise, tuple(imports), tuple(neighbours))
 
 

@@ -9,6 +9,7 @@ import optax
 from flax import nnx
 
 from tribench.interface import Array, Weights
+from tribench.terms import Mode
 from tribench_jax import runtime
 from tribench_shared.training import FileTrainer
 
@@ -18,19 +19,13 @@ class Trainer(FileTrainer):
 
     def make_model(self) -> Any:
         model = self.file.Model(self.workload)
-        has_rnn = any(isinstance(node, nnx.RNN) for _, node in nnx.iter_graph(model))
-        if has_rnn and self.mode == "eager":
-            self.may_always_compile = "nnx.RNN"  # if the file calls it, as the shipped one does not
+        self.may_always_compile = layer_that_compiles(model, self.mode)
         if self.workload.widened:
-            _widen(model)
+            widen(model)
         return model
 
     def advice(self) -> str | None:
-        if isinstance(self.optimizer, optax.GradientTransformation):
-            return (
-                "`optimizer` must return an nnx.Optimizer(model, tx, wrt=nnx.Param), not tx alone"
-            )
-        return super().advice()
+        return advice_on(self.optimizer) or super().advice()
 
     def parameters(self) -> list[jax.Array]:
         return [leaf for leaf in jax.tree.leaves(self.model) if isinstance(leaf, jax.Array)]
@@ -66,10 +61,24 @@ class Trainer(FileTrainer):
         return np.array(loss), {name: np.array(each) for name, each in gradients.items()}
 
 
-def _widen(model: Any) -> None:
+def layer_that_compiles(model: Any, mode: Mode) -> str | None:
+    """At every call, if the file calls it, as the shipped LSTM does not."""
+    has_rnn = any(isinstance(node, nnx.RNN) for _, node in nnx.iter_graph(model))
+    return "nnx.RNN" if has_rnn and mode == "eager" else None
+
+
+def advice_on(optimizer: Any) -> str | None:
+    if isinstance(optimizer, optax.GradientTransformation):
+        return "`optimizer` must return an nnx.Optimizer(model, tx, wrt=nnx.Param), not tx alone"
+    return None
+
+
+def widen(model: Any) -> None:
     """Flax makes float32 weights unless told otherwise."""
     for _, node in nnx.iter_graph(model):
         if isinstance(node, nnx.Variable) and getattr(node, "dtype", None) == jnp.float32:
             node.set_value(node[...].astype(jnp.float64))
         elif isinstance(node, nnx.Module) and hasattr(node, "param_dtype"):
             node.param_dtype = jnp.float64
+            if isinstance(node, nnx.Embed):  # it took its dtype from its table
+                node.dtype = jnp.float64

@@ -30,10 +30,10 @@ class SolvingFile(Protocol):
 
 
 class Definitions:
-    def __init__(self, file: ModuleType, package: str, workload: Workload, fallback: str) -> None:
-        """`fallback` is the shipped file to use where the task's own lacks a definition too."""
+    def __init__(self, file: ModuleType, package: str, shipped: list[str]) -> None:
+        """A definition comes from the first of the `shipped` modules that has it."""
         self.file = file
-        names = (f"{package}.{workload.module}", f"{package}.{fallback}")
+        names = [f"{package}.{module}" for module in shipped]
         self.shipped = [import_module(name) for name in names if find_spec(name)]
 
     def function(self, name: str) -> Callable[..., Any]:
@@ -59,7 +59,8 @@ class Definitions:
         if hasattr(self.file, "train_step"):
             return self.file.train_step
         usual = self.shipped[-1].train_step  # which must call this file's loss, not its own
-        return FunctionType(usual.__code__, usual.__globals__ | {"loss": self.file.loss})
+        code = usual.__code__.replace()  # a copy, since torch.compile ties code to its globals
+        return FunctionType(code, usual.__globals__ | {"loss": self.file.loss})
 
     def optimizer(self, model: Any, settings: Settings) -> Any:
         if hasattr(self.file, "optimizer"):

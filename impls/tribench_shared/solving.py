@@ -20,7 +20,7 @@ class FileSolver:
             raise error
         self.solve = file.METHODS[method]
         if mode == "compiled":
-            definitions = Definitions(file, self.package, workload, fallback="least_squares")
+            definitions = Definitions(file, self.package, [workload.module, "least_squares"])
             self.solve = definitions.function("compiled")(self.solve)
         self.load(workload.x, workload.y)
         self.solutions: list[Any] = []

@@ -1,7 +1,8 @@
 """Runs a trained task's file as its own `main` does, for the harness."""
 
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
 from itertools import count
@@ -32,7 +33,7 @@ class FileTrainer(ABC):
         shapes = {name: weight.shape for name, weight in own.items()}
         self.load({name: w for name, w in workload.weights.items() if shapes.get(name) == w.shape})
 
-        definitions = Definitions(file, self.package, workload, fallback="linear_regression")
+        definitions = Definitions(file, self.package, self.shipped_files())
         self.optimizer = optimizer = definitions.optimizer(self.model, workload.settings)
         self.changed = [name for name in ("compiled", "fit") if definitions.is_changed(name)]
         self.lent, self.definitions = definitions.lent(), definitions
@@ -54,6 +55,9 @@ class FileTrainer(ABC):
             step = partial(step, self.model, optimizer)
         self.step = step
         self.feed(workload)
+
+    def shipped_files(self) -> list[str]:
+        return [self.workload.module, "linear_regression"]
 
     @abstractmethod
     def make_model(self) -> Any: ...
@@ -84,8 +88,13 @@ class FileTrainer(ABC):
         self.train = partial(self.definitions.function("fit"), self.step, self._batches(workload))
 
     def advance(self, steps: int) -> None:
-        try:
+        with self.advising():
             self.last_losses = self.train(steps)
+
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             vars(error)["advice"] = self.advice()
             raise

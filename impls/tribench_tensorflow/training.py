@@ -8,7 +8,7 @@ import tensorflow as tf
 from tribench.interface import Array, Weights
 from tribench_shared.training import FileTrainer
 from tribench_tensorflow import runtime
-from tribench_tensorflow.optimizers import unrounded
+from tribench_tensorflow.optimizers import widen
 from tribench_tensorflow.runtime import to_device, to_numpy
 
 
@@ -22,7 +22,7 @@ class Trainer(FileTrainer):
         return model
 
     def widen_optimizer(self) -> None:
-        _widen(self.optimizer)
+        widen(self.optimizer)
 
     def parameters(self) -> list[tf.Variable]:
         return list(map(_in_tensorflow, self.model.weights))
@@ -56,14 +56,3 @@ class Trainer(FileTrainer):
 
 def _in_tensorflow(variable: Any) -> Any:
     return variable.value if isinstance(variable, keras.Variable) else variable
-
-
-def _widen(holder: Any) -> None:
-    """The constants of an optimiser, and of its schedule."""
-    for name, value in getattr(holder, "__dict__", {}).items():
-        if isinstance(value, keras.optimizers.schedules.LearningRateSchedule):
-            _widen(value)
-        elif type(value) is float:
-            vars(holder)[name] = unrounded(value)
-        elif type(value) in (list, tuple) and all(type(each) is float for each in value):
-            vars(holder)[name] = type(value)(map(unrounded, value))

@@ -12,12 +12,12 @@ from tribench.workers.hosted import HostedSolver, HostedTrainer
 H = TypeVar("H", bound=HostedSolver | HostedTrainer)
 
 
-class Judge(ABC, Generic[H]):
+class CellJudge(ABC, Generic[H]):
     """Its methods raise the first `Fault`, or give a finding that is not `disagrees`."""
 
-    def __init__(self, reference: Reference, workload: Workload, steps: int) -> None:
+    def __init__(self, workload: Workload, steps: int) -> None:
         """`steps` is how many the check of each cell takes."""
-        self.reference, self.workload, self.steps = reference, workload, steps
+        self.workload, self.steps = workload, steps
 
     def before_first_call(self, cell: H) -> None:
         """What can be told from the model as it was built."""
@@ -27,12 +27,20 @@ class Judge(ABC, Generic[H]):
         """The check of every cell, in every process, once it has made its first call."""
 
     @abstractmethod
-    def follow(self, cell: H, precision: Precision, steps: int, seconds: float) -> Finding:
-        """The longer check of a user's file, newly built: up to so many steps, if time allows."""
-
-    @abstractmethod
     def require_work(self, cell: H, precision: Precision, steps: int) -> None:
         """After a cell was timed in calls of so many steps: it must still be doing the work."""
+
+
+class Judge(CellJudge[H]):
+    """Of a shipped task, whose reference can be asked for any step."""
+
+    def __init__(self, reference: Reference, workload: Workload, steps: int) -> None:
+        super().__init__(workload, steps)
+        self.reference = reference
+
+    @abstractmethod
+    def follow(self, cell: H, precision: Precision, steps: int, seconds: float) -> Finding:
+        """The longer check of a user's file, newly built: up to so many steps, if time allows."""
 
     @abstractmethod
     def final_weights(self, weights: Weights, steps: int, precision: Precision) -> Finding:

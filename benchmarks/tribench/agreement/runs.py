@@ -38,7 +38,7 @@ class ReferenceRuns:
         workload = self.workload if nudge else self.exact
         weights = workload.weights
         if nudge:
-            weights = next(_nudged(weights, nudge, workload.dtype))
+            weights = next(nudged(weights, nudge, workload.dtype))
         rules = {name: self.reference.update_rule() for name in weights}
         for step in count():
             loss, gradients = self.reference.gradients(weights, *workload.batch(step))
@@ -60,7 +60,7 @@ class ReferenceRuns:
     def disturbed(self, weights: Weights, step: int, nudge: float) -> Iterator[Evaluation]:
         """The same, in the workload's dtype and from numbers disturbed as rounding would."""
         x, y = self.workload.batch(step)
-        for each in _nudged({**weights, " x": x, " y": y}, nudge, self.workload.dtype, step):
+        for each in nudged({**weights, " x": x, " y": y}, nudge, self.workload.dtype, step):
             x, y = each.pop(" x"), each.pop(" y")
             yield self._evaluate(each, x, y)
 
@@ -81,10 +81,11 @@ def in_float64(weights: Weights) -> Weights:
 def widened(workload: Workload) -> Workload:
     """The same numbers in float64."""
     x, y = np.asarray(workload.x, float), np.asarray(workload.y, float)
-    return replace(workload, x=x, y=y, weights=in_float64(workload.weights), widened=True)
+    weights = in_float64(workload.weights)
+    return replace(workload, x=x, y=y, weights=weights, widened=True, float_type=None)
 
 
-def _nudged(arrays: Weights, nudge: float, dtype: str, seed: int = 0) -> Iterator[Weights]:
+def nudged(arrays: Weights, nudge: float, dtype: str, seed: int = 0) -> Iterator[Weights]:
     """In opposite pairs, so that a ReLU unit on its kink flips in one or the other."""
     rng = np.random.default_rng(seed)
     while True:

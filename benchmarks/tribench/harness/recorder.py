@@ -64,6 +64,8 @@ def results_file(options: Options, cells: list[Cell]) -> Iterator[Path | None]:
 def input_files(options: Options, cells: list[Cell]) -> list[Path]:
     users = {cell.implementation.user for cell in cells if cell.implementation.user}
     code = [user.path for user in users] + [n.path for user in users for n in user.neighbours]
+    folders = {cell.spec.task.folder for cell in cells if cell.spec.task.folder}
+    code += [path for folder in folders for path in folder.path.glob("*.py")]
     return code + ([Path(options.data).expanduser()] if isinstance(options.data, str) else [])
 
 
@@ -141,6 +143,8 @@ class Recorder:
             record.check.reach and self.has_weights[cell.spec]
         )
         record.kernel = earlier.kernel if earlier else None
+        if folder := cell.spec.task.folder:
+            record.check.original = folder.original.name
         return record
 
     def note_peak(self, process: Process, flops: float) -> None:
@@ -176,11 +180,17 @@ class Recorder:
             source = f"tribench_peers/{implementation.peer.module}.py"
             sources |= provenance.sources_in(package_folder("tribench_peers"))
         if implementation.user:
-            source = f"{implementation.user.name}.py"
+            source = (
+                f"{spec.task.name}/" * bool(spec.task.folder) + f"{implementation.user.name}.py"
+            )
             sources[source] = implementation.user.source
         worker = implementation.label if implementation.peer else implementation.environment
         worker += " tuned" if process.tuned else ""
         neighbours = implementation.user.neighbours if implementation.user else ()
+        # A port's verdict depends on its original, and on what task.py accepts.
+        own = spec.task.folder
+        judged_by = [own.original.source, repr(own.accepted)] if own else []
+        neighbours += own.original.neighbours if own else ()
         folders = map(provenance.folder_hash, (framework.folder, package_folder(SHARED)))
         return CellResult(
             name=cell.name,
@@ -203,7 +213,7 @@ class Recorder:
             software=f"{worker} {process.device} {process.dtype} {self.machine}",
             source=source,
             code_hash=provenance.digest(
-                *folders, sources[source], *(n.content for n in neighbours)
+                *folders, sources[source], *judged_by, *(n.content for n in neighbours)
             ),
             data_hash=data_hash,
             recipe_steps=workload.steps,

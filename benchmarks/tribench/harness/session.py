@@ -1,17 +1,19 @@
 """What every command does first: build a cell in its worker, and check it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from tribench.agreement.findings import Fault, Finding
+from tribench.agreement.judge import CellJudge
 from tribench.agreement.judges import judge_for
 from tribench.agreement.solution import certified_digits
 from tribench.harness.exercises import require_no_called_answer, require_no_imported_answer
 from tribench.harness.live import LiveCell
+from tribench.harness.ports import Ports
 from tribench.harness.progress import Progress
 from tribench.harness.recorder import Recorder
 from tribench.harness.user_checks import UserChecks
@@ -34,7 +36,9 @@ class Session:
             self.groups.setdefault(cell.spec, []).append(cell)
         self.problems = {spec: spec.build() for spec in self.groups}
         workloads = {spec: problem.workload for spec, problem in self.problems.items()}
-        self.judges = {s: judge_for(s.task.kind, w, s.checked_steps) for s, w in workloads.items()}
+        shipped = ((spec, w) for spec, w in workloads.items() if not spec.task.folder)
+        self.judges = {s: judge_for(s.task.kind, w, s.checked_steps) for s, w in shipped}
+        self.ports = Ports(options, cells, progress, self.new_pool)
         self.recorder = Recorder(options, cells, workloads, path)
         self.user_checks = UserChecks(options.command, cells, progress, self.new_pool)
         for reading in self.recorder.results.readings:
@@ -50,8 +54,10 @@ class Session:
         self.progress.show(cell.name)
         reach: list[Reach] = []
         with self.catching_failure(cell, reach):
+            if cell.spec.task.folder:
+                return self._check_port(pool, cell, reach)
             self._check_users_file(cell, reach)
-            return self._check_cell(pool, cell, reach)
+            return self._check_cell(pool, cell, reach, [self.judges[cell.spec]])
         return None
 
     @contextmanager
@@ -81,7 +87,25 @@ class Session:
         if cell.mode == "fused":
             self.user_checks.unfused(cell, judge, reach)
 
-    def _check_cell(self, pool: Pool, cell: Cell, reach: list[Reach]) -> LiveCell | None:
+    def _check_port(self, pool: Pool, cell: Cell, reach: list[Reach]) -> LiveCell | None:
+        compared, finding, live = self.ports.compared(cell), self.ports.finding(cell), None
+        if finding.verdict != "agrees" or self.ports.covers(cell):
+            if self.ports.covers(cell):
+                self.recorder.note_software(cell, compared.started)
+            self.recorder.note_verdict(cell, finding, reach)
+        else:
+            judges = self.ports.judges(cell, self.problems[cell.spec].workload)
+            is_checked = cell in self.recorder.records  # in an earlier round
+            live = self._check_cell(pool, cell, reach, judges[: 1 if is_checked else None])
+        check, comparison = self.recorder.records[cell].check, compared.comparison
+        check.differences, check.notes = comparison.differences, comparison.notes
+        check.update_steps = comparison.followed_steps
+        return live
+
+    def _check_cell(
+        self, pool: Pool, cell: Cell, reach: list[Reach], judges: Sequence[CellJudge[Any]]
+    ) -> LiveCell | None:
+        """The first judge gets the cell itself, and any other gets a copy of it."""
         worker, started = pool.worker(cell)
         self.recorder.note_software(cell, started)
         if cell.mode != "eager" and self.options.command == "run" and not self.options.startup:
@@ -90,16 +114,19 @@ class Session:
         worker.watch_memory = self.options.startup
         live = None
         try:
-            live = LiveCell(pool, cell, self.judges[cell.spec])
+            live = LiveCell(pool, cell, judges[0])
             finding = live.check_first_steps()
+            for judge in judges[1:] if finding.verdict == "agrees" else ():
+                finding = LiveCell(pool, cell, judge).check_first_steps()
         except Fault as fault:
             finding = fault.finding
-        if live and finding.verdict == "agrees" and cell.implementation.user:
+        is_users_task_file = cell.implementation.user and not cell.spec.task.folder
+        if live and finding.verdict == "agrees" and is_users_task_file:
             self.user_checks.note_eager(cell, finding)
             if live.judge.workload.widened:
                 require_no_called_answer(live)
             elif cell.mode == "compiled" and "compiled" in live.hosted.describe().changed:
-                self.user_checks.follow(cell, live.judge, reach, mode="compiled")
+                self.user_checks.follow(cell, self.judges[cell.spec], reach, mode="compiled")
         reach.append(Reach(cell.process.dtype, cell.mode, finding.steps))
 
         record = self.recorder.note_verdict(cell, finding, reach)

@@ -10,6 +10,7 @@ from tribench.harness.session import Session
 from tribench.harness.whole_recipe import Learned, WholeRecipes
 from tribench.interface import Array, Weights
 from tribench.planning.cells import Cell
+from tribench.planning.own_task import scored
 from tribench.results.records import CellResult, PlotData
 from tribench.tasks.definition import Problem
 from tribench.workers.pool import Pool
@@ -25,7 +26,7 @@ class Fit:
     record: CellResult
     weights: Weights
     predictions: Array
-    predict: Callable[[Weights, Array], Array]  # the reference's forward pass
+    predict: Callable[[Weights, Array], Array] | None  # the NumPy reference's forward pass
 
 
 def train(session: Session) -> list[Fit]:
@@ -41,7 +42,8 @@ def train(session: Session) -> list[Fit]:
         for cells in choices.values():
             if live := _first_available(session, pool, cells):
                 with session.catching_failure(live.cell):
-                    fits.append(_record(session, live, recipes.finish(live)))
+                    record = _record_own_model if live.cell.spec.task.folder else _record
+                    fits.append(record(session, live, recipes.finish(live)))
             pool.release_cells()
             session.recorder.save()
     return fits
@@ -81,7 +83,20 @@ def _record(session: Session, live: LiveCell, learned: Learned) -> Fit:
     if learned.predictions_at_start is not None:
         record.before = problem.to_units(learned.predictions_at_start)[shown, 0].tolist()
     record.after = after[shown, 0].tolist()
-    return Fit(problem, record, weights, after, live.judge.predict)
+    return Fit(problem, record, weights, after, session.judges[spec].predict)
+
+
+def _record_own_model(session: Session, live: LiveCell, learned: Learned) -> Fit:
+    problem, record = session.problems[live.cell.spec], session.recorder.records[live.cell]
+    workload = problem.workload
+    predictions, metrics = scored(learned.predictions, workload.y)
+    record.rows, record.losses = len(workload.y), learned.progress.losses.tolist()
+    record.metrics = dict(metrics)
+    steps_per_epoch = round(len(workload.x) / workload.batch_size)
+    session.recorder.results.samples[record.workload] = PlotData(
+        "y", [], None, [], [], None, steps_per_epoch
+    )
+    return Fit(problem, record, learned.progress.weights, predictions, None)
 
 
 def _plot_data(problem: Problem) -> tuple[Array, PlotData]:

@@ -15,6 +15,7 @@ from tribench.interface import Array, Weights
 from tribench.planning.specs import Spec
 from tribench.results.records import Reach
 from tribench.workers.hosted import HostedSolver, HostedTrainer
+from tribench.workers.hosted_model import HostedOwnModel
 from tribench.workers.messages import Progress
 
 SPOT_CHECKS = 10  # single steps, spread to the end of the recipe
@@ -49,6 +50,11 @@ class WholeRecipes:
             return Learned(solver.latest(), solver.predictions(inputs))
         trainer = live.worker.cell(live.number, HostedTrainer)
         trained, singles = self._train(trainer, live)
+        if live.cell.spec.task.folder:  # nothing can follow its dropout, so it is not judged
+            model = live.worker.cell(live.number, HostedOwnModel)
+            return Learned(
+                Progress(trained.losses, model.named_weights()), model.predictions(inputs)
+            )
         self._judge(live, trainer, trained, singles)
         return Learned(trained, trainer.predictions(inputs), trainer.predictions_at_start(inputs))
 
@@ -78,7 +84,8 @@ class WholeRecipes:
     ) -> None:
         cell, record = live.cell, self.session.recorder.records[live.cell]
         self.session.progress.show(f"{cell.spec.name}: the reference's whole recipe")
-        runs = ReferenceRuns(live.judge.reference, live.judge.workload)
+        judge = self.session.judges[cell.spec]
+        runs = ReferenceRuns(judge.reference, judge.workload)
         recipe = self.recipes.setdefault(cell.spec, Recipe(runs, cell.spec.task.is_convex))
         *earlier, _ = record.check.reach
         parted_at_once = record.check.method != "trajectory" and not diverges(trained.losses)
@@ -92,5 +99,5 @@ class WholeRecipes:
             steps = live.judge.steps + len(singles)
             if cell.implementation.user and earlier[0].steps < cell.spec.steps:
                 del earlier[0]
-                self.session.user_checks.follow(cell, live.judge, earlier, whole=True)
+                self.session.user_checks.follow(cell, judge, earlier, whole=True)
         record.check.reach = [*earlier, Reach(cell.process.dtype, cell.mode, steps)]

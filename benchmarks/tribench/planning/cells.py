@@ -94,7 +94,8 @@ def plan(options: Options) -> list[Cell]:
                 )
                 cells.append(Cell(spec, implementation, mode, process))
     if not cells:
-        raise InputError("nothing is selected: least squares has no fused mode, numpy only eager")
+        why = "least squares has no fused mode, numpy only eager, a folder only its own files"
+        raise InputError(f"nothing is selected: {why}")
     return cells
 
 
@@ -103,9 +104,8 @@ def _pairings(
 ) -> list[tuple[Spec, list[Implementation]]]:
     """Each workload, and who runs it. In `check`, an exercise has workloads of its own."""
     names = list(dict.fromkeys(options.tasks or [user.task for user in users] or tasks()))
-    for name in names:
-        require_choice("task", name, tasks())
     for user in users:
+        require_choice("task", user.task, tasks())
         if user.task not in names:
             raise InputError(f"{user.path.name} implements {user.task}, which is not selected")
     everyone = implementations(options, users)
@@ -117,15 +117,34 @@ def _pairings(
         others += students
     graded = list(dict.fromkeys(student.user.task for student in students if student.user))
     pairings = [(spec, students) for spec in exercise_specs(options, graded)]
-    return pairings + [(spec, others) for spec in (specs(options, names) if others else [])]
+    for spec in specs(options, names) if others else []:
+        pairings.append((spec, _files_of(options, spec) if spec.task.folder else others))
+    return pairings
+
+
+def original_of(options: Options, spec: Spec) -> Implementation:
+    """It is the reference even where its framework is not selected."""
+    return _files_of(replace(options, framework=()), spec)[0]
+
+
+def _files_of(options: Options, spec: Spec) -> list[Implementation]:
+    assert spec.task.folder
+    files = spec.task.folder.files
+    found = [each for each in implementations(options, files) if each.user]
+    selected = (
+        each for each in found if each.framework.name in (options.framework or frameworks())
+    )
+    return sorted(selected, key=lambda each: each.user is not files[0])
 
 
 def _modes(options: Options, spec: Spec, implementation: Implementation) -> list[Mode]:
     if peer := implementation.peer:
         return [peer.mode] if peer.kind == spec.task.kind else []
     user = implementation.user
-    is_graded = options.command == "check" and user and user.is_exercise
-    asked = options.mode or (["eager"] if is_graded else MODES)
+    wants_an_answer_soon = spec.task.folder or (user and user.is_exercise)
+    asked = options.mode or (
+        ["eager"] if options.command == "check" and wants_an_answer_soon else MODES
+    )
     possible = MODES_OF_KIND[spec.task.kind]
     return [mode for mode in possible if mode in asked and mode in implementation.framework.modes]
 

@@ -8,11 +8,13 @@ from typing import Any
 
 from tribench.errors import InputError, require_choice
 from tribench.options import DTYPES, Options, pair, written
+from tribench.planning.own_task import own_dataset, own_task
 from tribench.planning.user_data import UserData
 from tribench.tasks import tasks
 from tribench.tasks.definition import Cost, Preset, Problem, Task
 from tribench.tasks.recipe import batch_rows, recipe_steps
 from tribench.tasks.settings import SHAPE, Setting
+from tribench.user_folder import is_path
 from tribench_datasets import DATASETS, Dataset
 
 MOST_WORKLOADS = 1000
@@ -36,7 +38,8 @@ class Spec:
 
     @property
     def name(self) -> str:
-        return " ".join([self.task.name, self.size, *self.changes])
+        size = [] if self.task.folder else [self.size]
+        return " ".join([self.task.name, *size, *self.changes])
 
     @property
     def cost(self) -> Cost:
@@ -83,7 +86,18 @@ class Spec:
         )
 
 
+def find_task(name: str, options: Options) -> Task:
+    """A shipped one by its name, or a user's own by the path of its folder."""
+    if name not in tasks() and is_path(name):
+        return own_task(name, options)
+    require_choice("task", name, tasks())
+    return tasks()[name]
+
+
 def specs(options: Options, task_names: list[str]) -> list[Spec]:
+    chosen = [find_task(name, options) for name in task_names]
+    if len({task.name for task in chosen}) < len(chosen):
+        raise InputError("two of these tasks have the same name; run them one at a time")
     asked: dict[str, list[str]] = {}
     for text in options.set:
         key, values = pair("--set", text)
@@ -91,7 +105,7 @@ def specs(options: Options, task_names: list[str]) -> list[Spec]:
             raise InputError(f"{key} is set twice; to sweep it, write --set {key}=A,B")
         asked[key] = values.split(",")
 
-    bases = list(_bases(options, task_names))
+    bases = list(_bases(options, chosen))
     known = {key: None for task, _, dataset in bases for key in settings_of(task, dataset)}
     for key in asked:
         if key in SHAPE and key not in known:
@@ -106,7 +120,8 @@ def specs(options: Options, task_names: list[str]) -> list[Spec]:
             for key, texts in asked.items()
             if key in own
         }
-        dtypes = options.dtype or (DTYPES if options.command == "check" else (task.dtype,))
+        checked = ("float64",) if task.folder else DTYPES
+        dtypes = options.dtype or (checked if options.command == "check" else (task.dtype,))
         if len(found) + prod(map(len, [*sweep.values(), dtypes])) > MOST_WORKLOADS:
             raise InputError(f"a sweep is limited to {MOST_WORKLOADS:,} workloads")
         for values, dtype in product(product(*sweep.values()), dict.fromkeys(dtypes)):
@@ -121,7 +136,6 @@ def specs(options: Options, task_names: list[str]) -> list[Spec]:
 
 def single_spec(options: Options, task: str) -> Spec:
     """With its whole recipe."""
-    require_choice("task", task, tasks())
     found = specs(replace(options, command="train"), [task])
     if len(found) != 1:
         raise InputError(f"these options describe {len(found)} workloads; choose one")
@@ -145,12 +159,14 @@ def default_settings(task: Task, preset: Preset, dataset: Dataset) -> dict[str, 
     return {key: given.get(key, s.default) for key, s in settings_of(task, dataset).items()}
 
 
-def _bases(options: Options, task_names: list[str]) -> Iterator[tuple[Task, str, Dataset]]:
+def _bases(options: Options, chosen: list[Task]) -> Iterator[tuple[Task, str, Dataset]]:
     for name in options.dataset:
         require_choice("dataset", name, DATASETS)
     own = UserData(options) if options.data is not None else None
-    for name, size in product(task_names, dict.fromkeys(options.size or ["small"])):
-        task = tasks()[name]
+    for task, size in product(chosen, dict.fromkeys(options.size or ["small"])):
+        if task.folder:
+            yield task, size, own_dataset(task.folder)
+            continue
         if own:
             yield task, size, own.dataset_for(task, size)
             continue
@@ -159,7 +175,7 @@ def _bases(options: Options, task_names: list[str]) -> Iterator[tuple[Task, str,
                 yield task, size, DATASETS[dataset]
             elif options.tasks:
                 series = ", ".join(each.name for each in DATASETS.values() if each.is_series)
-                raise InputError(f"{name} needs a series, not {dataset}; choose from {series}")
+                raise InputError(f"{task.name} needs a series, not {dataset}; choose from {series}")
 
 
 def _spec(task: Task, size: str, dataset: Dataset, chosen: dict[str, Any], dtype: str) -> Spec:

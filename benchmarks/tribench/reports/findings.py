@@ -10,6 +10,7 @@ from tribench.results.summary import best_modes, by_workload, flops, ranking, st
 def findings(results: Results) -> list[str]:
     sentences = [_agreement(results.cells), _winners(results), _modes(results), _overhead(results)]
     unfinished = None if results.complete else "The run is unfinished."
+    sentences += wording.accepted(results.cells)
     return [sentence for sentence in (*sentences, unfinished) if sentence]
 
 
@@ -17,9 +18,9 @@ def _agreement(cells: list[CellResult]) -> str:
     verdicts = Counter(cell.verdict for cell in cells)
     agreeing = verdicts.pop("agrees", 0)
     if not verdicts:
-        return f"All {agreeing} cells agree with the NumPy reference."
+        return f"All {agreeing} cells agree with {wording.reference(cells)}."
     others = ", ".join(f"{verdict}: {count}" for verdict, count in verdicts.items())
-    return f"{agreeing} of {len(cells)} cells agree with the NumPy reference ({others})."
+    return f"{agreeing} of {len(cells)} cells agree with {wording.reference(cells)} ({others})."
 
 
 def _winners(results: Results) -> str | None:
@@ -60,7 +61,7 @@ def _overhead(results: Results) -> str | None:
     shares = {
         _name(cells[0]): max(map(flops, cells)) / results.peak_flops[cells[0].hardware]
         for cells in by_workload(_timed(results))
-        if cells[0].hardware in results.peak_flops
+        if cells[0].hardware in results.peak_flops and cells[0].step_flops
     }
     if not shares:
         return None

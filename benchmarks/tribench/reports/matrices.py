@@ -11,9 +11,11 @@ from tribench.terms import MODES
 
 def agreement(cells: list[CellResult]) -> Table:
     def entry(cell: CellResult) -> Entry:
-        digits = cell.check.certified_digits
+        digits, text = cell.check.certified_digits, f"agrees, {wording.checked_error(cell)}"
+        if cell.implementation == cell.check.original and cell.check.method == "layer by layer":
+            text = "the original"
         beneath = "" if digits is None else f"{digits:.1f} NIST digits"
-        return Entry(f"agrees, {wording.checked_error(cell)}", beneath=beneath)
+        return Entry(text + " ‡" * bool(cell.accepted), beneath=beneath)
 
     return _matrix(cells, entry, [wording.reach(cells), *wording.kernels(cells)])
 
@@ -23,7 +25,7 @@ def step_times(results: Results, cells: list[CellResult]) -> Table:
         if not (cell.step_seconds and cell.first_call_seconds):
             return Entry("not yet timed")
         beneath = f"{wording.timed(cell.first_call_seconds)}, {wording.checked_error(cell)}"
-        step = wording.timed(cell.step_seconds) + " *" * cell.taught
+        step = wording.timed(cell.step_seconds) + wording.marks(cell)
         return Entry(step, cell.standing == "fastest", beneath=beneath)
 
     notes = [wording.verdict_on_speed(cells), wording.arithmetic(results, cells)]
@@ -36,7 +38,7 @@ def recipe_times(cells: list[CellResult]) -> Table:
         if not cell.recipe_seconds:
             return Entry("not timed")
         pays = f"pays after {cell.break_even_steps:,}" if cell.break_even_steps else ""
-        return Entry(wording.timed(cell.recipe_seconds), beneath=pays)
+        return Entry(wording.timed(cell.recipe_seconds) + " ‡" * bool(cell.accepted), beneath=pays)
 
     return _matrix(cells, entry, [])
 

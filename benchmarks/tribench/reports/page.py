@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from pygments.formatters import HtmlFormatter
 
 from tribench.frameworks import REFERENCE
-from tribench.reports import plots, style
+from tribench.reports import plots, style, wording
 from tribench.reports.findings import findings
 from tribench.reports.formats import Files
 from tribench.reports.listing import Listing, align, highlighted, is_tuned
@@ -68,6 +68,7 @@ def html(files: Files) -> str:
     return templates.get_template("page.html").render(
         summaries={name: (findings(each), headlines(each), each) for name, each in files.items()},
         sections=sections,
+        reference=wording.reference([cell for each in files.values() for cell in each.cells]),
         tuned=dict(sorted(tuned.items())),
         colours=style.COLOURS,
         light=Markup(_code_colours("default")),
@@ -94,7 +95,9 @@ def _blocks(name: str, results: Results, task: str) -> list[Block]:
 def _add_code(section: Section, name: str, results: Results, task: str) -> None:
     sources = results.sources
     for cell in (cell for cell in results.cells if cell.task == task and cell.source in sources):
-        if cell.implementation not in (SHIPPED, PEER):
+        if cell.check.original:
+            section.columns.setdefault(cell.label, (cell.source, sources))
+        elif cell.implementation not in (SHIPPED, PEER):
             section.users[f"{cell.source}, from {name}"] = sources[cell.source]
         elif cell.implementation == SHIPPED and cell.framework not in {*section.columns, REFERENCE}:
             section.columns[cell.framework] = cell.source, sources

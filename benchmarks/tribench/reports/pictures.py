@@ -55,7 +55,8 @@ def _losses(cells: list[CellResult], data: PlotData) -> Figure:
     curves = [np.array(cell.losses[:kept], float).reshape(-1, span).mean(axis=1) for cell in cells]
     _overlay(axes, cells, np.arange(0, kept, span), curves)
     averaged = f", averaged over {span} steps" * (span > 1)
-    axes.set(xlabel="step", ylabel=f"mean squared error{averaged}", yscale="log")
+    scale = "log" if all((curve > 0).all() for curve in curves) else "linear"
+    axes.set(xlabel="step", ylabel=f"loss{averaged}", yscale=scale)
     axes.legend(frameon=False)
     return picture
 

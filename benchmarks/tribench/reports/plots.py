@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from tribench.options import written
 from tribench.reports import wording
-from tribench.reports.style import DASHES, MARKERS, colour, figure, legend, literal, short
+from tribench.reports.style import DASHES, MARKERS, colour, figure, legend, literal, named
 from tribench.results.records import PEER, CellResult
 from tribench.results.summary import grouped
 from tribench.timing.statistics import Estimate
@@ -50,7 +50,9 @@ def step_times(workloads: list[list[CellResult]]) -> Figure:
                 axes.text(
                     0.01, y, own[0].verdict, transform=axes.get_yaxis_transform(), va="center"
                 )
-        axes.set_yticks(range(len(labelled)), map(short, labelled), fontsize=9)
+        axes.set_yticks(
+            range(len(labelled)), [named(own[0]) for own in labelled.values()], fontsize=9
+        )
         axes.set(xscale="log", ylim=(len(labelled) - 0.4, -0.6))
         axes.set_title(literal(wording.heading(cells[0])), loc="left", fontsize=9, pad=2)
     _in_seconds(panels[-1].xaxis)
@@ -165,7 +167,7 @@ def _in_seconds(axis: Axis) -> None:
 
 def _label_logarithmic(axis: Axis, label: Any) -> None:
     low, high = sorted(axis.get_view_interval())
-    within = (1,) if high > 60 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+    within = (1,) if high > 60 * low else (1, 2, 5) if high > 4 * low else (1, 1.5, 2, 3, 4, 6, 8)
     axis.set_major_locator(LogLocator(subs=within, numticks=8))
     axis.set_major_formatter(FuncFormatter(lambda value, _: label(value)))
     axis.set_minor_formatter(NullFormatter())

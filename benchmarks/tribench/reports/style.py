@@ -32,23 +32,29 @@ def figure(
 
 
 def colour(cell: CellResult) -> str:
-    """A framework's own; a user's file and a second environment are set apart."""
-    own = cell.implementation in (SHIPPED, PEER) and cell.environment_number == 1
-    return COLOURS.get(cell.framework, OTHER) if own else OTHER
+    """A framework's own; a file given to --impl and a second environment are set apart."""
+    is_usual = cell.implementation in (SHIPPED, PEER) or cell.check.original
+    return (
+        COLOURS.get(cell.framework, OTHER) if is_usual and cell.environment_number == 1 else OTHER
+    )
 
 
 def legend(
     picture: Figure, cells: list[CellResult], names: bool = True, lines: bool = True
 ) -> None:
     """Colours say who, and markers or dashes say in which mode."""
-    who = {cell.label: colour(cell) for cell in cells if names}
-    keys = [Line2D([], [], color=shade, lw=4, label=short(name)) for name, shade in who.items()]
+    who = {named(cell): colour(cell) for cell in cells if names}
+    keys = [Line2D([], [], color=shade, lw=4, label=name) for name, shade in who.items()]
     for mode in (mode for mode in MARKERS if any(cell.mode == mode for cell in cells)):
         how: dict[str, Any] = {"ls": DASHES[mode]} if lines else {"ls": "", "marker": MARKERS[mode]}
         keys.append(Line2D([], [], color=INK, label=mode, **how))
     if names:  # a row of names above a row of modes
         keys = [key for i in range(3) for key in keys[i::3]]
     picture.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
+
+
+def named(cell: CellResult) -> str:
+    return short(cell.label) + ("\nwith accepted differences" if cell.accepted else "")
 
 
 def literal(text: str) -> str:

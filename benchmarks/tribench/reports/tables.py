@@ -23,6 +23,7 @@ def headlines(results: Results) -> list[Table]:
         notes = [
             "Only cells that agree are timed. Bold is a clear winner in its row.",
             "* The mode that the framework's own documentation teaches.",
+            *wording.accepted(cells),
             wording.intervals(results),
         ]
         table = Table("Time per step", ["workload", "mode", *labels], rows, 2, notes)
@@ -33,7 +34,7 @@ def headlines(results: Results) -> list[Table]:
 def _headline(cell: CellResult) -> Entry:
     if not cell.step_seconds:
         return Entry(_why_untimed(cell))
-    return Entry(wording.timed(cell.step_seconds) + " *" * cell.taught, cell.standing == "fastest")
+    return Entry(wording.timed(cell.step_seconds) + wording.marks(cell), cell.standing == "fastest")
 
 
 def _gpu_gains(results: Results, cells: list[CellResult]) -> list[Table]:
@@ -83,7 +84,14 @@ def startup(cells: list[CellResult]) -> Table:
         memory = f"{median(r.peak_host_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
         if cell.device == "gpu":
             memory += f", GPU {median(r.peak_gpu_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
-        rows.append(list(map(Entry, (f"{cell.label} {cell.mode}", *times, memory))))
+        rows.append(
+            list(
+                map(
+                    Entry,
+                    (f"{cell.label} {cell.mode}" + " ‡" * bool(cell.accepted), *times, memory),
+                )
+            )
+        )
     columns = ["", "import", "build", "cold first call", "peak MiB"]
     return Table(f"{wording.heading(cells[0])}: start-up", columns, rows, 1)
 
@@ -94,7 +102,10 @@ def trained(cells: list[CellResult]) -> Table:
     for name in dict.fromkeys(name for each in facts for name in each):
         rows.append([Entry(name), *(Entry(each.get(name, "–")) for each in facts)])
     columns = ["", *(f"{cell.label} {cell.mode}" for cell in cells)]
-    notes = ["RMSE and coefficients are in the data's own units.", wording.baselines(cells)]
+    notes = [
+        None if cells[0].check.original else "RMSE and coefficients are in the data's own units."
+    ]
+    notes += [wording.baselines(cells)]
     notes += [*wording.kernels(cells), wording.reach(cells)]
     return Table(wording.heading(cells[0]), columns, rows, 1, list(filter(None, notes)))
 
@@ -117,7 +128,7 @@ def _timed(results: Results, cells: list[CellResult]) -> Table:
             Entry(wording.timed(cell.first_call_seconds)),
             Entry(wording.timed(cell.recipe_seconds) if cell.recipe_seconds else "–"),
             Entry(f"{steps:,} step{'s' * (steps > 1)}" if steps else "–"),
-            Entry(wording.number(flops(cell) / 1e9)),
+            Entry(wording.number(flops(cell) / 1e9) if cell.step_flops else "–"),
             Entry(wording.checked_error(cell)),
         ]
 
@@ -128,7 +139,7 @@ def _timed(results: Results, cells: list[CellResult]) -> Table:
         wording.intervals(results),
     ]
     rows = [
-        [*map(Entry, (c.mode, c.label + "*" * c.taught, c.kernel or "–", c.verdict)), *figures(c)]
+        [*map(Entry, (c.mode, c.label + wording.marks(c), c.kernel or "–", c.verdict)), *figures(c)]
         for c in cells
     ]
     columns = ["mode", "framework", "kernel", "verdict", *columns]

@@ -7,6 +7,7 @@ from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from tribench.differences import in_words
 from tribench.reports import matrices, tables, wording
 from tribench.reports.table import Entry, Table
 from tribench.results.records import CellResult, Results
@@ -31,7 +32,7 @@ def report(results: Results, recipes: bool = True) -> Iterator[RenderableType]:
     if results.kind == "train":
         yield from _section("", map(tables.trained, workloads))
     elif results.kind == "check":
-        title = "Largest relative error against the NumPy reference"
+        title = f"Largest relative error against {wording.reference(results.cells)}"
         yield from _section(title, map(matrices.agreement, workloads))
     else:
         if results.startup:
@@ -90,9 +91,12 @@ def _failures(results: Results) -> Iterator[RenderableType]:
     for cells in grouped(failed, _same_failure).values():
         first, more = cells[0], len(cells) - 1
         yield Text(first.name + f" (and {more} more)" * bool(more), "bold")
-        yield _indented(
-            Text.assemble((first.verdict, STYLES[first.verdict]), f": {first.reason}"), 2
-        )
+        verdict = Text.assemble((first.verdict, STYLES[first.verdict]))
+        if listed := in_words([each for each in first.check.differences if not each.is_accepted]):
+            yield _indented(verdict + f" with {first.check.original}:", 2)
+            yield from (_indented(Text(f"- {line}"), 4) for line in listed)
+        else:
+            yield _indented(verdict + f": {first.reason}", 2)
         for text in filter(None, (first.check.details, first.full_error)):
             yield _indented(Text(text), 2)
         yield Text("")

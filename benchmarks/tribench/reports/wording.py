@@ -98,7 +98,7 @@ def verdict_on_speed(cells: list[CellResult]) -> str | None:
 def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
     """How much of the best time in one workload is arithmetic."""
     rivals, peak = best_modes(cells), results.peak_flops.get(cells[0].hardware)
-    if not (rivals and peak):
+    if not (rivals and peak and cells[0].step_flops):
         return None
     best = max(map(flops, rivals))
     reading = ": overhead or memory, not arithmetic" if best < ARITHMETIC * peak else ""
@@ -107,7 +107,7 @@ def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
 
 def reach(cells: list[CellResult]) -> str | None:
     """How much of the recipe each verdict covers."""
-    groups = grouped((c for c in cells if c.check.reach), lambda cell: cell.reach_in_words)
+    groups = grouped((c for c in cells if c.reach_in_words), lambda cell: cell.reach_in_words)
     if len(groups) < 2:
         return next((f"Checked: {words}." for words in groups), None)
     clauses = []
@@ -125,11 +125,32 @@ def about_the_check(results: Results, cells: list[CellResult]) -> list[str]:
         notes += [
             "The recipe's first weights replaced each file's own, so no initialiser was checked."
         ]
+    ports = {(cell.task, cell.label): cell for cell in cells if cell.check.original}
+    if originals := dict.fromkeys(cell.check.original or "" for cell in ports.values()):
+        notes += [f"Checked with dropout off, from the first weights of {', '.join(originals)}."]
+    notes += accepted(cells)
+    notes += [f"Note on {c.label}: {note}." for c in ports.values() for note in c.check.notes]
     if results.kind != "train" and any(map(_is_marked, cells)):
         notes += [
             "† This amplifies rounding, so each step was checked from the cell's own weights."
         ]
     return notes
+
+
+def accepted(cells: list[CellResult]) -> list[str]:
+    lines = (f"‡ {c.label} has accepted differences: {c.accepted}." for c in cells if c.accepted)
+    return list(dict.fromkeys(lines))
+
+
+def reference(cells: list[CellResult]) -> str:
+    """What these cells were checked against."""
+    names = ("the original" if cell.check.original else "the NumPy reference" for cell in cells)
+    return " or ".join(dict.fromkeys(names))
+
+
+def marks(cell: CellResult) -> str:
+    """Those that go beside a cell's time."""
+    return " *" * cell.taught + " ‡" * bool(cell.accepted)
 
 
 def checked_error(cell: CellResult) -> str:
@@ -175,7 +196,7 @@ def training_facts(cell: CellResult, most_coefficients: int = 24) -> dict[str, s
         facts["first loss"], facts["last loss"] = digits(cell.losses[0]), digits(cell.losses[-1])
     for name, value in cell.metrics.items():
         rows, _, metric = name.partition("_")
-        facts[f"{rows} {metric.upper()}"] = digits(value)
+        facts[f"{rows} {metric.replace('rmse', 'RMSE')}"] = digits(value)
     coefficients = list((cell.coefficients or {}).items())
     facts |= {f"  {name}": digits(value) for name, value in coefficients[:most_coefficients]}
     if coefficients[most_coefficients:]:

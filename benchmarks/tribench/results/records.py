@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from tribench.differences import Difference, brief
 from tribench.terms import Command, Method, Mode, Place, Standing, Verdict
 from tribench.timing.statistics import Estimate
 
@@ -53,6 +54,12 @@ class Check:
     reach: list[Reach] = field(default_factory=list)
     initialisers_replaced: bool = False  # by the recipe's first weights, so they were not checked
     lent: list[str] = field(default_factory=list)  # shipped definitions, which the file lacks
+
+    # Of a file in a user's own folder.
+    original: str | None = None  # the name of the file that it was compared with
+    differences: list[Difference] = field(default_factory=list)  # those accepted too
+    notes: list[str] = field(default_factory=list)
+    update_steps: int | None = None  # for which the two update rules were compared
 
 
 @dataclass
@@ -110,6 +117,8 @@ class CellResult:
     @property
     def reach_in_words(self) -> str | None:
         """The cell's own check, and any that went farther or was in another dtype."""
+        if self.check.original:
+            return self._reach_of_own_model()
         by_length = sorted(self.check.reach, key=lambda reach: reach.steps)
         farthest, own = {(r.dtype, r.mode): r.steps for r in by_length}, (self.dtype, self.mode)
         whole, parts = self.recipe_steps, []
@@ -120,6 +129,25 @@ class CellResult:
             part += f" and {steps - whole:,} more" if steps > whole else ""
             parts.append(f"{part} in {dtype}" + ("" if (dtype, mode) == own else f" {mode}"))
         return ", ".join(parts) or None
+
+    def _reach_of_own_model(self) -> str | None:
+        whole, parts = self.recipe_steps, []
+        if followed := self.check.update_steps:
+            rule = f"the update rule for {min(followed, whole):,} of {whole:,} steps"
+            parts.append(f"one batch and {rule} in float64")
+        for own in self.check.reach:
+            parts.append(f"its first {own.steps} steps in {own.dtype}")
+        return ", ".join(parts) or None
+
+    @property
+    def accepted(self) -> str | None:
+        """The differences from its original that task.py accepts, each with its size."""
+        sizes: dict[str, float] = {}
+        for each in (each for each in self.check.differences if each.is_accepted):
+            sizes[each.name] = max(sizes.get(each.name, 0), each.size or 0)
+        return (
+            ", ".join(f"{name} (off by {brief(size, 2)})" for name, size in sizes.items()) or None
+        )
 
     @property
     def hardware(self) -> str:
@@ -215,8 +243,11 @@ class Results:
         """How Jupyter shows it."""
         reasons = [": ".join(filter(None, (c.reason, c.full_error))) or None for c in self.cells]
         frame = self.to_frame().assign(workload=[c.workload for c in self.cells], reason=reasons)
-        shown = "workload label mode device dtype verdict reason error checked step_seconds "
-        shown += "step_seconds_low step_seconds_high first_call_seconds train_rmse test_rmse"
+        shown = (
+            "workload label mode device dtype verdict reason accepted error checked step_seconds "
+        )
+        shown += "step_seconds_low step_seconds_high first_call_seconds train_rmse test_rmse "
+        shown += "train_accuracy"
         frame = frame.filter(shown.split()).dropna(axis="columns", how="all")
         return frame.to_html(index=False, na_rep="", float_format="{:.4g}".format)
 
@@ -226,6 +257,7 @@ def _flat(cell: CellResult) -> dict[str, Any]:
     row = {name: getattr(cell, name) for name in plain.split()} | cell.settings
     row |= {"verdict": cell.verdict, "reason": cell.reason, "error": cell.error}
     row |= {"checked": cell.reach_in_words, "graph_breaks": cell.graph_breaks}
+    row["accepted"] = cell.accepted
     for name in ("step_seconds", "first_call_seconds", "recipe_seconds", "ratio_to_fastest"):
         for end, suffix in {"median": "", "low": "_low", "high": "_high"}.items():
             row[name + suffix] = getattr(getattr(cell, name), end, None)

@@ -9,6 +9,7 @@ import numpy as np
 from tribench.interface import Array, Settings, Weights, Workload
 from tribench.tasks.settings import Setting
 from tribench.terms import Hints, Kind
+from tribench.user_folder import Folder
 from tribench_datasets import Table
 
 Metric = Callable[[Array, Array], float]  # of predictions and targets, in the data's units
@@ -42,7 +43,7 @@ class Problem:
     targets: Array  # for those rows, in the data's units
     rows: Array  # where each of them is in the table
     to_units: Callable[[Array], Array]  # takes the predictions for those rows
-    encode: Callable[[Array], tuple[Array, Callable[[Array], Array]]]  # the same, for new data
+    encode: Callable[[Array], tuple[Array, Callable[[Array], Array]]] | None  # for new data
     coefficients: Callable[[Weights], dict[str, float]] | None = None
     baselines: dict[str, float] = field(default_factory=dict)  # RMSE of naive predictions
     trend: Array | None = None  # of a series, for every row of the table
@@ -87,3 +88,4 @@ class Task:
     metrics: Mapping[str, Metric] = field(default_factory=lambda: {"rmse": rmse})
     hints: Callable[[Settings], Hints] = lambda settings: {}  # the mistakes that this task invites
     exercises: tuple[Preset, ...] = ()  # short recipes that reach every blank, unlike the presets
+    folder: Folder | None = None  # of a user's own model

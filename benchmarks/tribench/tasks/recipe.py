@@ -39,8 +39,9 @@ def training_workload(
         stream = np.random.default_rng([settings["seed"], 1]).permuted(epochs, axis=1).ravel()
         batches = stream[: steps * size].reshape(steps, size)
     weights = {name: values.astype(dtype) for name, values in weights.items()}
-    x, y = np.ascontiguousarray(x, dtype), np.ascontiguousarray(y, dtype)
-    return Workload(task, settings, x, y, weights, batches, steps)
+    # Labels and tokens stay whole numbers, in the one width that PyTorch takes for both.
+    x, y = (np.ascontiguousarray(a, dtype if a.dtype.kind in "fb" else np.int64) for a in (x, y))
+    return Workload(task, settings, x, y, weights, batches, steps, float_type=dtype)
 
 
 def weight_generator(settings: Settings) -> np.random.Generator:

@@ -14,10 +14,13 @@ class Setting:
     valid: str  # in words
     convert: Callable[[str], Any]
     accepts: Callable[[Any], bool] = lambda value: True
+    keeps_case: bool = False
 
     def parse(self, key: str, text: str) -> Any:
         try:
-            if self.accepts(value := self.convert(text.strip().lower())):
+            if self.accepts(
+                value := self.convert((text if self.keeps_case else text.lower()).strip())
+            ):
                 return value
         except (ValueError, KeyError):
             pass

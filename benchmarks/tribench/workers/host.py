@@ -19,12 +19,14 @@ from tribench.interface import Peer, Process, Runtime, Tuned, Unavailable, Workl
 from tribench.terms import Kind, Mode
 from tribench.workers import user_file
 from tribench.workers.hosted import Hosted, HostedPeer, HostedSolver, HostedTrainer
+from tribench.workers.hosted_model import HostedOwnModel
 from tribench.workers.messages import Started, UserFile
 
 # For each kind of task: the module and class in a framework's package, and what hosts that.
 RUNNERS: dict[Kind, tuple[str, str, type[Hosted[Any]]]] = {
     "solved": ("solving", "Solver", HostedSolver),
     "trained": ("training", "Trainer", HostedTrainer),
+    "own": ("own_model", "Trainer", HostedOwnModel),
 }
 
 
@@ -69,7 +71,9 @@ class Host:
         self.user_path = user.path if user else None
 
         def load_file() -> ModuleType:
-            return user_file.load(user, shipped) if user else import_module(shipped)
+            if user is None:
+                return import_module(shipped)
+            return user_file.load(user, None if kind == "own" else shipped)
 
         def make(file: ModuleType) -> Any:
             return make_runner(file, workload, mode)

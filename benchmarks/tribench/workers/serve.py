@@ -11,7 +11,7 @@ import threading
 import traceback
 from typing import Any, BinaryIO, TextIO
 
-from tribench.interface import Unavailable
+from tribench.interface import Unavailable, Unusable
 from tribench.timing.quiet import wait_until_quiet
 from tribench.workers.host import Host
 from tribench.workers.messages import LIFELINE, CellFailure, Reply, Request
@@ -52,6 +52,8 @@ def _answer(host: Host, request: Request) -> Any:
         if reason.__cause__:
             _log_traceback()
         return CellFailure("skipped", str(reason), full_error=_text_of(reason.__cause__))
+    except Unusable as reason:
+        return CellFailure("error", str(reason))
     except Exception as error:
         _log_traceback()
         return _explain(error, host.user_path)

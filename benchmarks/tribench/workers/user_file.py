@@ -15,11 +15,15 @@ DEFINITIONS = (
     *("METHODS", "Model", "predict", "gradients", "loss", "optimizer", "train_step"),
     *("compiled", "batches", "fit", "weights"),
 )
+OF_OWN_MODEL = ("Model", "loss", "optimizer", "train_step", "weights")
 LOOP = {"compiled", "batches", "fit"}
 
 
-def load(user: UserFile, shipped: str) -> ModuleType:
-    """Afresh, with its neighbours, so that no state is left from an earlier cell."""
+def load(user: UserFile, shipped: str | None) -> ModuleType:
+    """Afresh, with its neighbours, so that no state is left from an earlier cell.
+
+    `shipped` is the module that it stands in for; a user's own model has none.
+    """
     if (folder := os.path.dirname(user.path)) not in sys.path:
         sys.path.append(folder)
     for name in user.neighbours:
@@ -30,13 +34,15 @@ def load(user: UserFile, shipped: str) -> ModuleType:
     module = sys.modules[MODULE] = ModuleType(MODULE)
     module.__file__ = user.path
     exec(compile(user.source, user.path, "exec"), vars(module))
-    if find_spec(shipped):
-        _require_definitions(module, [n for n in DEFINITIONS if hasattr(import_module(shipped), n)])
+    if shipped is None:
+        _require(module, list(OF_OWN_MODEL), optional={"train_step", "weights"})
+    elif find_spec(shipped):
+        expected = [name for name in DEFINITIONS if hasattr(import_module(shipped), name)]
+        _require(module, expected, _optional(module))
     return module
 
 
-def _require_definitions(file: ModuleType, expected: list[str]) -> None:
-    """A misspelt name would otherwise leave the shipped code to be checked in its place."""
+def _optional(file: ModuleType) -> set[str]:
     defined = vars(file).keys()
     is_whole_program = len(LOOP & defined) > 1 or {"main", "script"} <= defined
     optional = set() if is_whole_program else set(LOOP)
@@ -44,13 +50,18 @@ def _require_definitions(file: ModuleType, expected: list[str]) -> None:
         optional.add("train_step")
     if "train_step" in defined:
         optional.add("optimizer")
+    return optional
+
+
+def _require(file: ModuleType, expected: list[str], optional: set[str]) -> None:
+    """A misspelt name would otherwise leave the shipped code to be checked in its place."""
     others = [
         name
         for name, value in vars(file).items()
         if isinstance(value, FunctionType | type) and value.__module__ == MODULE
         if name not in DEFINITIONS
     ]
-    for name in (name for name in expected if name not in defined):
+    for name in (name for name in expected if name not in vars(file)):
         close = get_close_matches(name, others, 1, cutoff=0.8)
         if close or name not in optional:
             guess = f" (is `{close[0]}` meant to be it?)" if close else ""

@@ -1,5 +1,6 @@
 """The places where Python keeps state, each of which can be read and written as a dictionary."""
 
+import zlib
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 Contents = dict[Any, Any]
-SMALL_ARRAY = 1000  # values; a larger NumPy array is taken to be data
+SMALL_ARRAY = 1000  # values; a change in a larger NumPy array is noticed, but cannot be undone
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,14 @@ def of_container(container: Any, path: str) -> Holder | None:
             lambda contents: np.put(container, list(contents), list(contents.values())),
             name_entry,
         )
+    if isinstance(container, np.ndarray) and not container.dtype.hasobject:
+        return Holder(
+            lambda: {
+                None: zlib.crc32(np.ascontiguousarray(container).reshape(-1).view(np.uint8).data)
+            },
+            lambda contents: None,
+            name_entry,
+        )
     return None
 
 
@@ -53,10 +62,12 @@ def of_attributes(owner: Any, names: list[str], path: str) -> Holder:
 
     def write(contents: Contents) -> None:
         for name, value in contents.items():
-            if getattr(owner, name, None) is not value:
+            if read()[name] is not value:
                 setattr(owner, name, value)
 
     def read() -> Contents:
+        if isinstance(owner, type):  # a descriptor would give a new object every time
+            return {name: vars(owner).get(name) for name in names}
         return {name: getattr(owner, name, None) for name in names}
 
     return Holder(read, write, lambda name: f"{path}.{name}")

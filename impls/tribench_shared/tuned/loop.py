@@ -78,7 +78,7 @@ class FusedLoop(ABC):
         if not isinstance(steps, int | np.integer) or steps < 0:
             raise ValueError(f"the number of steps must be a whole number from 0, not {steps!r}")
         losses, end = [], self.steps_done + int(steps)
-        if steps and (self.compiled is None or self.snapshot.changes()):
+        if steps and (self.compiled is None or self.snapshot.changes() or self.has_leftovers()):
             losses.append(self._step_and_compile())
         while self.steps_done < end:
             assert self.compiled
@@ -86,6 +86,10 @@ class FusedLoop(ABC):
             losses.append(self.compiled(self.next_batch, count))
             self.steps_done += count
         return np.concatenate(losses) if losses else np.empty(0)
+
+    def has_leftovers(self) -> bool:
+        """Whether the caller has left something that only a plain step would use."""
+        return False
 
     def prepare_state(self) -> None:  # noqa: B027
         """Anything that a framework must do after the first step and before compiling."""

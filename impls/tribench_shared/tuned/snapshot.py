@@ -3,6 +3,7 @@
 A compiled loop follows the tensors. It cannot follow a change to anything else.
 """
 
+import dis
 import random
 import sys
 from collections import deque
@@ -127,8 +128,9 @@ class Snapshot:
         code, variables = function.__code__, function.__globals__
         yield from map(holders.of_closure, function.__closure__ or (), code.co_freevars)
         names = sorted(_names_in(code))
-        yield holders.of_globals(variables, [name for name in names if name in variables])
-        for module in (variables.get(name) for name in names):
+        used = [name for name in sorted(_names_in(code, "_GLOBAL")) if name in variables]
+        yield holders.of_globals(variables, used)
+        for module in (variables[name] for name in used):
             if isinstance(module, ModuleType) and self._is_users(module.__name__):
                 named = [name for name in names if name in vars(module)]
                 yield holders.of_attributes(module, named, module.__name__)
@@ -141,9 +143,11 @@ class Snapshot:
         )
 
 
-def _names_in(code: CodeType) -> set[str]:
-    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+def _names_in(code: CodeType, operation: str = "") -> set[str]:
+    """Those that are used by an operation whose name ends so."""
+    inner = (_names_in(each, operation) for each in code.co_consts if isinstance(each, CodeType))
+    using = (each for each in dis.get_instructions(code) if each.opcode in dis.hasname)
+    return {each.argval for each in using if each.opname.endswith(operation)}.union(*inner)
 
 
 def _identical(a: Contents, b: Contents) -> bool:

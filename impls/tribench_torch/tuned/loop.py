@@ -26,7 +26,7 @@ class TorchLoop(FusedLoop):
         packages=("torch",),
         searched=lambda value: isinstance(value, STATEFUL),
         is_tensor=torch.is_tensor,
-        describe=lambda t: None if nn.parameter.is_lazy(t) else (t.data_ptr(), t.requires_grad),
+        describe=lambda tensor: None if nn.parameter.is_lazy(tensor) else _described(tensor),
     )
     version = f"torch {torch.__version__}"
     most_steps = repeating.MOST_STEPS
@@ -46,6 +46,15 @@ class TorchLoop(FusedLoop):
         x, y = _batch(torch.tensor(number, device=self.data[0].device), *self.data)
         loss = self.step(self.model, self.optimizer, x, y)
         return to_numpy(loss) if torch.is_tensor(loss) else np.array(None)
+
+    def has_leftovers(self) -> bool:
+        return any(tensor.is_leaf and tensor.grad is not None for tensor in self.snapshot.tensors)
+
+    def first_step(self) -> Array:
+        loss = super().first_step()
+        if self.compiled:  # so that the next call finds none
+            _clear_gradients(self.snapshot)
+        return loss
 
     def kernels_in(self, model: nn.Module) -> AbstractContextManager[None]:
         return self._choose_kernels(model).in_use()
@@ -121,6 +130,11 @@ def _batch(number: Tensor, x: Tensor, y: Tensor, *batches: Tensor) -> tuple[Tens
         return x, y
     rows = batches[0].index_select(0, (number % len(batches[0])).view(1))[0]
     return x[rows], y[rows]
+
+
+def _described(tensor: Tensor) -> tuple[object, ...]:
+    hooks = (tensor._backward_hooks or (), tensor._post_accumulate_grad_hooks or ())
+    return tensor.data_ptr(), tensor.requires_grad, *map(tuple, hooks)
 
 
 def _is_count(value: Any) -> bool:

@@ -1,0 +1,1 @@
+"""Judges a port against its original: a reference that a framework serves, in float64."""

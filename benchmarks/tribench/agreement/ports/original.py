@@ -1,0 +1,85 @@
+"""The original, as the reference for its ports. Each of its answers is computed once."""
+
+from collections.abc import Callable, Hashable
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tribench.agreement.ports.pairing import Pairing, tensors_of
+from tribench.agreement.ports.updates import plan_trials
+from tribench.interface import Array, Workload
+from tribench.own_models import Moves, Outline, Pass, Trial
+from tribench.workers.hosted_model import HostedOwnModel
+
+T = TypeVar("T")
+MOST_VALUES, FEWEST_ROWS = 2**14, 4  # of x, in the batch at which every layer's values are kept
+
+
+def compared_batch(workload: Workload) -> tuple[Array, Array]:
+    x, y = workload.batch(0)
+    rows = max(MOST_VALUES // x[0].size, FEWEST_ROWS)
+    return x[:rows], y[:rows]
+
+
+class Original:
+    """Ports are compared side by side, so it takes one question at a time."""
+
+    def __init__(self, model: HostedOwnModel, outline: Outline, workload: Workload) -> None:
+        self.model, self.outline, self.steps = model, outline, workload.steps
+        self.batch = compared_batch(workload)
+        self.answers: dict[Hashable, Any] = {}
+        self.lock = RLock()
+
+        # Zero biases, and scales of one, would hide a mistake in how they are used.
+        self.varied, rng = outline.first.copy(), np.random.default_rng(0)
+        for name, positions in tensors_of(outline).items():
+            values = outline.first[positions]
+            if np.ptp(values) == 0 and (
+                name not in outline.bare or outline.trains[positions].any()
+            ):
+                self.varied[positions] += rng.uniform(-0.1, 0.1, values.shape)
+
+    def start(self, pairing: Pairing) -> Array:
+        return pairing.for_original(self.varied)
+
+    def run_pass(self, pairing: Pairing, training: bool) -> Pass:
+        def ask() -> Pass:
+            return self.model.run_pass(self.start(pairing), *self.batch, training, {})
+
+        return self._once(pairing, training, ask)
+
+    def repeats_itself(self, pairing: Pairing) -> bool:
+        with self.lock:
+            again = self.model.run_pass(self.start(pairing), *self.batch, True, {})
+        return np.allclose(again.predictions, self.run_pass(pairing, True).predictions, 1e-9, 1e-12)
+
+    def one_step(self, pairing: Pairing) -> tuple[float, Array]:
+        return self._once(
+            pairing, "step", lambda: self.model.one_step(self.start(pairing), *self.batch)
+        )
+
+    def trials(self, pairing: Pairing) -> tuple[Trial, Trial, Array]:
+        """Over the weights that the port has too."""
+
+        def ask() -> tuple[Trial, Trial, Array]:
+            tensors = [t for t in tensors_of(self.outline).values() if t.size]
+            firsts, _ = pairing.in_port(np.array([each.flat[0] for each in tensors]))
+            return plan_trials(
+                [t for t, i in zip(tensors, firsts, strict=True) if i >= 0], self.steps
+            )
+
+        return self._once(pairing, "trials", ask)
+
+    def moves(self, pairing: Pairing, trial: Trial) -> Moves:
+        def ask() -> Moves:
+            return self.model.moves(trial, *self.batch, self.run_pass(pairing, True).predictions)
+
+        return self._once(pairing, tuple(trial.scales), ask)
+
+    def _once(self, pairing: Pairing, question: Hashable, ask: Callable[[], T]) -> T:
+        lacking = tuple(int(each.positions.flat[0]) for each in pairing.lone if not each.is_here)
+        with self.lock:
+            if (lacking, question) not in self.answers:
+                self.answers[lacking, question] = ask()
+            return self.answers[lacking, question]
