@@ -83,7 +83,7 @@ class Pass:
     predictions: Array
     loss: float
     gradients: Array  # a vector like the weights; empty in evaluation mode
-    after: Array  # the weights, whose running statistics may have moved
+    statistics: dict[tuple[str, str], Array]  # how far each moved, by its layer and role
 
 
 @dataclass

@@ -32,6 +32,9 @@ from tribench.workers.hosted_model import HostedOwnModel
 from tribench.workers.messages import CellFailure, Started
 from tribench.workers.pool import Pool
 
+# glibc then returns large blocks at once. That is slower, but these workers are not timed.
+FRUGAL = {"MALLOC_MMAP_THRESHOLD_": str(2**20)}
+
 
 @dataclass
 class Compared:
@@ -68,11 +71,11 @@ class Ports:
         comparison = self.compared(cell).comparison
         refused = [each for each in comparison.differences if not each.is_accepted]
         if not refused:
-            return Finding("agrees", None, comparison.error, "layer by layer", steps=1)
+            return Finding("agrees", None, comparison.error, "layer by layer")
         remedies = list(dict.fromkeys(each.remedy for each in refused if each.remedy))
         if any(each.is_built_in for each in refused):
             remedies.append(self._how_to_accept(cell))
-        found = Finding("disagrees", "; ".join(in_words(refused)), method="layer by layer", steps=1)
+        found = Finding("disagrees", "; ".join(in_words(refused)), method="layer by layer")
         found.place, found.tensor, found.details = (
             refused[0].place,
             refused[0].where,
@@ -138,6 +141,7 @@ class Ports:
 
         # The pool ends first, so that after Ctrl-C no thread is left waiting for a worker.
         with ThreadPoolExecutor(usable_cores() + 2) as threads, self.new_pool() as pool:
+            pool.variables = FRUGAL
             reference = threads.submit(start_original)
             return dict(zip(files, threads.map(outcome, files.values()), strict=True))
 

@@ -99,6 +99,7 @@ class Session:
             live = self._check_cell(pool, cell, reach, judges[: 1 if is_checked else None])
         check, comparison = self.recorder.records[cell].check, compared.comparison
         check.differences, check.notes = comparison.differences, comparison.notes
+        check.initialisers_replaced = check.original != cell.implementation.name
         check.update_steps = comparison.followed_steps
         return live
 

@@ -121,7 +121,7 @@ def reach(cells: list[CellResult]) -> str | None:
 def about_the_check(results: Results, cells: list[CellResult]) -> list[str]:
     lent = {cell.label: ", ".join(cell.check.lent) for cell in cells if cell.check.lent}
     notes = [f"{label} has no {names}, so the shipped ones ran." for label, names in lent.items()]
-    if any(cell.check.initialisers_replaced for cell in cells):
+    if any(cell.check.initialisers_replaced and not cell.check.original for cell in cells):
         notes += [
             "The recipe's first weights replaced each file's own, so no initialiser was checked."
         ]

@@ -1,5 +1,6 @@
 """A cell of a user's own model inside its worker, which can also be looked into."""
 
+import gc
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -30,8 +31,8 @@ class HostedOwnModel(HostedTrainer):
     def loss_of(self, predictions: Array, y: Array) -> float:
         return self._inspector.loss_of(predictions, y)
 
-    def one_step(self, weights: Array, x: Array, y: Array) -> tuple[float, Array]:
-        return self._new_inspector().one_step(weights, x, y)
+    def one_step(self, weights: Array, x: Array, y: Array, at: Array) -> tuple[float, Array]:
+        return self._new_inspector().one_step(weights, x, y, at)
 
     def moves(self, trial: Trial, x: Array, y: Array, predictions: Array) -> Moves:
         return self._new_inspector().moves(trial, x, y, predictions)
@@ -42,4 +43,5 @@ class HostedOwnModel(HostedTrainer):
 
     def _new_inspector(self) -> Any:
         """With an optimiser that has taken no step."""
+        gc.collect()  # the one before it holds a whole model
         return type(self._inspector)(self.make_runner(self.load_file()))

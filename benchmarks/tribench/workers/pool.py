@@ -34,6 +34,7 @@ class Pool:
     ) -> None:
         """Without a `cache`, the frameworks keep their compiled code where they usually do."""
         self.log, self.timeout, self.cache, self.on_print = log, timeout, cache, on_print
+        self.variables: dict[str, str] = {}  # for the environment of every worker
         self.workers: dict[tuple[Implementation, Process], tuple[Worker, Started]] = {}
         self.refusals: dict[tuple[Implementation, Process], CellFailure] = {}
 
@@ -59,7 +60,10 @@ class Pool:
                 implementation.peer.also_requires if implementation.peer else ()
             )
             worker = Worker(
-                implementation.python, variables | self._paths(), self.log, self.timeout
+                implementation.python,
+                variables | self._paths() | self.variables,
+                self.log,
+                self.timeout,
             )
             worker.on_print = self.on_print
             try:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tribench.interface import Array, Unusable
-from tribench.own_models import ALL, WHEN_ABSENT, Moves, Outline, Pass, Point, Trial
+from tribench.own_models import ALL, STATISTICS, WHEN_ABSENT, Moves, Outline, Pass, Point, Trial
 from tribench_shared.own_model import trials
 from tribench_shared.own_model.access import Part
 from tribench_shared.own_model.training import OwnModelTrainer
@@ -85,6 +85,9 @@ class Inspector:
         else:
             (loss, (predictions, tensors, after)), gradients = work(trainer.model), []
         values, dropouts = watcher.results(tensors)
+        moved = trainer.joined(after) - weights
+        layers = (layer for part in self.parts for layer in part.layers)
+        roles = ((layer, role) for layer in layers for role in STATISTICS if role in layer.tensors)
         return Pass(
             watcher.calls,
             values if training and with_gradients else {},
@@ -92,20 +95,20 @@ class Inspector:
             self.runtime.to_numpy(predictions),
             float(self.runtime.to_numpy(loss)),
             trainer.joined(gradients),
-            trainer.joined(after),
+            {(layer.name, role): moved[layer.tensors[role]] for layer, role in roles},
         )
 
     def loss_of(self, predictions: Array, y: Array) -> float:
         loss = self.trainer.file.loss(*map(self.runtime.to_device, (predictions, y)))
         return float(self.runtime.to_numpy(loss))
 
-    def one_step(self, weights: Array, x: Array, y: Array) -> tuple[float, Array]:
-        """The file's real step: its loss, and the weights after it."""
+    def one_step(self, weights: Array, x: Array, y: Array, at: Array) -> tuple[float, Array]:
+        """The file's real step: its loss, and how far it moves the weights at these positions."""
         trainer = self.trainer
         trainer.load({ALL: weights})
         with trainer.dropout_as_asked(), trainer.advising():
             trainer.last_losses = [trainer.step(*map(self.runtime.to_device, (x, y)))]
-        return float(trainer.losses()[0]), trainer.weights()[ALL]
+        return float(trainer.losses()[0]), trainer.weights()[ALL][at] - weights[at]
 
     def moves(self, trial: Trial, x: Array, y: Array, predictions: Array) -> Moves:
         return trials.moves(self.trainer, trial, x, y, predictions)

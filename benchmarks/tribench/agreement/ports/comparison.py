@@ -56,7 +56,7 @@ class PortComparison:
         except Unpairable as unpairable:
             return Comparison([unpairable.difference])
         forward, was_held = compare_forward(pairing, original.run_pass(pairing, True), self._run)
-        pairing, start = forward.pairing, original.start(pairing)
+        pairing = forward.pairing
         in_forward = list(forward.differences()) if was_held else []
         if was_held and not in_forward:  # each part agrees by itself, but their errors add up
             free = Forward(pairing, forward.expected, self._run(pairing, {}))
@@ -79,9 +79,9 @@ class PortComparison:
         followed, moves = self._compare_updates(forward)
         if same_loss:
             self.found += whole_step.of_loss(moves[0].loss, moves[1].loss, explained)
-        self.found += stages.of_statistics(forward, start)
+        self.found += stages.of_statistics(forward, original.start(pairing))
         predicting = original.run_pass(pairing, False), self._run(pairing, {}, training=False)
-        self.found += stages.of_evaluation(pairing, *predicting, start, _amplified(in_forward))
+        self.found += stages.of_evaluation(pairing, *predicting, _amplified(in_forward))
 
         if all(each.is_built_in or each.name in self.accepted for each in self.found):
             self._compare_whole_steps(forward, explained, any(each.has_penalty for each in moves))
@@ -124,14 +124,15 @@ class PortComparison:
         return movements[0].ends[-1], moves
 
     def _compare_whole_steps(self, forward: Forward, explained: float, has_penalty: bool) -> None:
-        theirs = self.original.start(forward.pairing)
-        ours = forward.pairing.for_port(theirs)
-        loss, after = self.port.one_step(ours, *self.original.batch)
-        their_loss, their_after = self.original.one_step(forward.pairing)
+        pairing, original = forward.pairing, self.original
+        positions, their_loss, expected = original.one_step(pairing)
+        ours, _ = pairing.in_port(positions)
+        start = pairing.for_port(original.start(pairing))
+        loss, got = self.port.one_step(start, *original.batch, ours)
         if not has_penalty:  # one step may add it to its loss where the other has weight decay
             self.found += whole_step.of_loss(loss, their_loss, explained)
-        moves = after - ours, their_after - theirs
-        self.found += list(whole_step.of_moves(forward, *moves, explained, self.found))
+        moves = whole_step.of_moves(forward, positions, got, expected, explained, self.found)
+        self.found += list(moves)
 
 
 def _amplified(differences: list[Difference]) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tribench.agreement.ports.pairing import Pairing, tensors_of
 from tribench.agreement.ports.updates import plan_trials
+from tribench.agreement.ports.whole_step import well_defined
 from tribench.interface import Array, Workload
 from tribench.own_models import Moves, Outline, Pass, Trial
 from tribench.workers.hosted_model import HostedOwnModel
@@ -54,10 +55,15 @@ class Original:
             again = self.model.run_pass(self.start(pairing), *self.batch, True, {})
         return np.allclose(again.predictions, self.run_pass(pairing, True).predictions, 1e-9, 1e-12)
 
-    def one_step(self, pairing: Pairing) -> tuple[float, Array]:
-        return self._once(
-            pairing, "step", lambda: self.model.one_step(self.start(pairing), *self.batch)
-        )
+    def one_step(self, pairing: Pairing) -> tuple[Array, float, Array]:
+        """Some positions, and the real step's loss and its moves there."""
+
+        def ask() -> tuple[Array, float, Array]:
+            watched = well_defined(self.outline, self.run_pass(pairing, True).gradients)
+            at = np.concatenate(list(watched.values()))
+            return at, *self.model.one_step(self.start(pairing), *self.batch, at)
+
+        return self._once(pairing, "step", ask)
 
     def trials(self, pairing: Pairing) -> tuple[Trial, Trial, Array]:
         """Over the weights that the port has too."""

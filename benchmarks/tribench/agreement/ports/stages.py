@@ -11,7 +11,7 @@ from tribench.agreement.ports.pairing import Pairing
 from tribench.agreement.precision import length
 from tribench.differences import Difference, brief, here_and_there, some
 from tribench.interface import Array
-from tribench.own_models import STATISTICS, Dropout, Layer, Pass
+from tribench.own_models import STATISTICS, Dropout, Pass
 
 VARIANCE = (
     "PyTorch's running variance divides by n − 1, and Keras's and Flax's by n. "
@@ -69,17 +69,13 @@ def of_statistics(forward: Forward, start: Array) -> Iterator[Difference]:
             cause += f", which keep {b['kept']:g} and {a['kept']:g} of the old value"
             yield Difference("running statistic", here.name, "norm momentum", cause, size, MOMENTUM)
         for role in STATISTICS:
-            before = start[there.tensors[role]]
-            got, expected = (
-                forward.got.after[here.tensors[role]],
-                forward.expected.after[there.tensors[role]],
-            )
-            stays = [np.array_equal(each, before) for each in (got, expected)]
+            got = forward.got.statistics[here.name, role]
+            expected = forward.expected.statistics[there.name, role]
+            stays = [not each.any() for each in (got, expected)]
             # The batch's own statistic, so that the momentum does not count twice.
-            got, expected = (
-                (after - o["kept"] * before) / max(1 - o["kept"], 1e-9)
-                for after, o in ((got, b), (expected, a))
-            )
+            before = start[there.tensors[role]]
+            got = before + got / max(1 - b["kept"], 1e-9)
+            expected = before + expected / max(1 - a["kept"], 1e-9)
             if all(stays) or (size := apart(got, expected, least_scale=1e-3)) <= DERIVED:
                 continue
             found = Difference("running statistic", here.name, role, f"the {role} differs", size)
@@ -132,7 +128,7 @@ def of_dropout(forward: Forward, has_same_values: bool) -> Iterator[Difference]:
 
 
 def of_evaluation(
-    pairing: Pairing, expected: Pass, got: Pass, start: Array, explained: float
+    pairing: Pairing, expected: Pass, got: Pass, explained: float
 ) -> Iterator[Difference]:
     """Both passes are in evaluation mode, with the same running statistics."""
     if [each.rate for each in got.dropouts] != [each.rate for each in expected.dropouts]:
@@ -141,22 +137,15 @@ def of_evaluation(
         yield Difference(
             "evaluation", where, "evaluation", f"dropout stays on when predicting {who}", 1.0
         )
-
-    def learning(side: int, after: Array, before: Array) -> list[str]:
-        def moves(layer: Layer) -> bool:
-            return any((after[each] != before[each]).any() for each in layer.tensors.values())
-
-        return [pair[1].name for pair in pairing.layers if moves(pair[side])]
-
-    theirs, ours = (
-        learning(0, expected.after, start),
-        learning(1, got.after, pairing.for_port(start)),
-    )
+    names = {there.name: here.name for there, here in pairing.layers}
+    theirs = {names.get(name, name) for (name, _), by in expected.statistics.items() if by.any()}
+    ours = {name for (name, _), by in got.statistics.items() if by.any()}
     target = arranged(expected.predictions, got.predictions)
     size = 1.0 if target is None else apart(got.predictions, target)
     if theirs != ours:
-        cause = f"it stays in training mode when predicting {'here' if ours else 'in the original'}"
-        yield Difference("evaluation", some(ours or theirs), "evaluation", cause, size)
+        who = "here" if ours - theirs else "in the original"
+        cause = f"it stays in training mode when predicting {who}"
+        yield Difference("evaluation", some(sorted(ours ^ theirs)), "evaluation", cause, size)
     elif not size <= VALUES + explained:
         cause = "they differ in evaluation mode, and not in training"
         yield Difference("evaluation", "the predictions", "evaluation", cause, size)

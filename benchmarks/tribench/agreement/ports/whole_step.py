@@ -42,26 +42,30 @@ def of_loss(got: float, expected: float, explained: float) -> Iterator[Differenc
 
 
 def of_moves(
-    forward: Forward, got: Array, expected: Array, explained: float, known: list[Difference]
+    forward: Forward,
+    positions: Array,
+    got: Array,
+    expected: Array,
+    explained: float,
+    known: list[Difference],
 ) -> Iterator[Difference]:
-    """`got` and `expected` are how far one step moved each model's vector."""
-    pairing, gradients = forward.pairing, forward.expected.gradients
-    theirs = np.concatenate(list(well_defined(pairing.original, gradients).values()))
-    allowed = 10 * DERIVED + explained
+    """`got` and `expected` are how far one step moved each model, at the original's positions."""
+    pairing, allowed = forward.pairing, 10 * DERIVED + explained
+    ours, names = pairing.in_port(positions)
+    is_compared = (ours >= 0) & pairing.original.trains[positions]
     for each in (each for each in known if each.place in ("update", "gradient")):
         if each.name == "optimiser epsilon":
-            theirs, allowed = theirs[abs(gradients[theirs]) > LARGE], allowed + 0.02
+            is_compared &= abs(forward.expected.gradients[positions]) > LARGE
+            allowed += 0.02
         elif each.name != "momentum schedule":  # which begins later
             allowed += each.size or 0
-    ours, names = pairing.in_port(theirs)
-    is_compared = (ours >= 0) & pairing.original.trains[theirs]
     is_table = np.array([name.endswith(".table") for name in names], bool)
     is_table &= any(
         "sums slices late" in side.optimizer for side in (pairing.original, pairing.port)
     )
 
     def size_of(chosen: Array) -> float:
-        return apart(got[ours[chosen & is_compared]], expected[theirs[chosen & is_compared]])
+        return apart(got[chosen & is_compared], expected[chosen & is_compared])
 
     if not (size := size_of(~is_table)) <= allowed:
         cause = "it moves the weights otherwise than the original's, although its parts agree"
