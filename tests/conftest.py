@@ -27,6 +27,7 @@ def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     # Otherwise importing submitit closes every log handler, and TensorFlow's holds pytest's stream.
     monkeypatch.setenv("SUBMITIT_LOG_LEVEL", "NOCONFIG")
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # it would switch pytest-benchmark off
 
 
 class Ran:
