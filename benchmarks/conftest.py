@@ -43,7 +43,7 @@ def pytest_benchmark_update_machine_info(machine_info):
 def pytest_sessionfinish(session):
     outcome = session.config.stash.get(OUTCOME, None)
     if outcome and not outcome.results.ok and session.exitstatus == 0:
-        session.exitstatus = 1  # everything was skipped
+        session.exitstatus = 1  # everything was skipped, or a new environment is slower
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -53,8 +53,8 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.section("tribench")
         text = io.StringIO()
         console = plain_console(file=text, width=80, force_terminal=terminalreporter.hasmarkup)
-        for part in report(outcome.results, recipes=False):
+        for part in report(outcome.results):
             console.print(part)
         terminalreporter.write(text.getvalue())
-        if not outcome.results.ok:
+        if not outcome.results.all_agree:
             terminalreporter.line(f"The frameworks' own output is in {outcome.log}")

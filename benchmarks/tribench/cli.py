@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from tribench import __version__
 from tribench.errors import InputError
-from tribench.options import Options
+from tribench.options import DEFAULT_THRESHOLD, Options, percentage
 from tribench.outputs import require_free, write_whole
 
 TASK = "a name from `info`, or the path of a folder with your own model"
@@ -92,7 +92,13 @@ def _parser() -> Parser:
     add = command("compare", _compare, "what got faster or slower between two results files")
     add("old")
     add("new")
-    add("--threshold", type=percentage, default=10, help="percent slower that fails (default: 10)")
+    add(
+        "--threshold",
+        type=percentage,
+        default=DEFAULT_THRESHOLD,
+        help="percent slower that fails (default: 10)",
+    )
+    add("--json", action="store_true", help="print the comparison as a document")
 
     add = command("new", _new, "write a file to edit for --impl, or a folder for your own model")
     add("task", metavar="TASK|FOLDER")
@@ -104,10 +110,6 @@ def _parser() -> Parser:
     add = command("info", _info, "tasks, settings, datasets, frameworks and devices")
     add("--python", action="append", default=[], metavar="FRAMEWORK=PATH")
     return parser
-
-
-def percentage(text: str) -> float:
-    return float(text.removesuffix("%"))
 
 
 def _perform(parsed: argparse.Namespace) -> int:
@@ -149,7 +151,7 @@ def _perform(parsed: argparse.Namespace) -> int:
         _print(report(outcome.results))
     for path in saved:
         print(f"Saved {path}", file=sys.stderr)
-    if not outcome.results.ok:
+    if not outcome.results.all_agree:
         print(f"The frameworks' own output is in {outcome.log}", file=sys.stderr)
     return 0 if outcome.results.ok else 1
 
@@ -159,7 +161,10 @@ def _compare(parsed: argparse.Namespace) -> int:
     from tribench.reports.comparison import report
 
     comparison = compare(parsed.old, parsed.new, parsed.threshold)
-    _print(report(comparison))
+    if parsed.json:
+        print(comparison.to_json())
+    else:
+        _print(report(comparison))
     return 0 if comparison.ok else 1
 
 

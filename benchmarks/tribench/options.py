@@ -14,9 +14,16 @@ DEVICES = ("cpu", "gpu")
 DTYPES = ("float32", "float64")
 SIZES = ("small", "large")
 CLUSTERS = ("slurm", "local")
-DEFAULT_ROUNDS = 3
+FEWEST_ROUNDS, MOST_ROUNDS = 4, 10  # of a default run
+DEFAULT_PRECISION = 6.0  # percent
+DEFAULT_SECONDS, PATIENT_SECONDS = 230.0, 1800.0  # for adding rounds, without --precision and with
+DEFAULT_THRESHOLD = 10.0  # percent
 
 Words = tuple[str, ...]
+
+
+def percentage(text: str) -> float:
+    return float(text.removesuffix("%"))
 
 
 def _flag(default: Any, help: str, commands: Words = COMMANDS, **how: Any) -> Any:
@@ -68,7 +75,28 @@ class Options:
     share_rows: bool = _flag(False, "keep some of your rows in that file, for plots", ("train",))
     resume: bool = _flag(False, "measure only what that file lacks", ("run",))
     quick: bool = _flag(False, "one round of processes, so no intervals", ("run",))
-    repeats: int | None = _flag(None, "rounds of processes (default: 3)", ("run",), type=int)
+    repeats: int | None = _flag(None, "exactly so many rounds of processes", ("run",), type=int)
+    precision: float | None = _flag(
+        None,
+        "add rounds until every interval is this narrow (default: 6)",
+        ("run",),
+        type=percentage,
+        metavar="PERCENT",
+    )
+    time_limit: float | None = _flag(
+        None,
+        "add no round after this (default: 230, or 1800 with --precision)",
+        ("run",),
+        type=float,
+        metavar="SECONDS",
+    )
+    threshold: float = _flag(
+        DEFAULT_THRESHOLD,
+        "with two environments: how much slower fails (default: 10)",
+        ("run",),
+        type=percentage,
+        metavar="PERCENT",
+    )
     startup: bool = _flag(
         False, "a process per cell: import, build, cold compile and peak memory", ("run",)
     )
@@ -84,11 +112,14 @@ class Options:
                 require_choice(name, value, choices)
         if self.cluster is not None:
             require_choice("cluster", self.cluster, CLUSTERS)
-        for name, most in {"threads": 1024, "repeats": 1000, "worker_timeout": 1_000_000}.items():
+        limits = {"threads": 1024, "repeats": 1000, "precision": 100, "threshold": 10_000}
+        for name, most in (limits | {"worker_timeout": 10**6, "time_limit": 10**6}).items():
             if (value := getattr(self, name)) is not None and not 0 < value <= most:
                 raise InputError(f"{_spelled(name)} must be above 0 and at most {most:,}")
         if self.quick and self.repeats not in (None, 1):
             raise InputError("--quick is one round; leave out either it or --repeats")
+        if (self.quick or self.repeats) and (self.precision or self.time_limit):
+            raise InputError("--precision and --time-limit go with neither --quick nor --repeats")
         if self.resume and (self.out is None or self.overwrite):
             raise InputError("--resume needs the unfinished file as --out FILE, and no --overwrite")
         for name in ("target", "features", "missing", "separator", "decimal", "dates", "sheet"):
@@ -101,7 +132,22 @@ class Options:
 
     @property
     def rounds(self) -> int:
-        return 1 if self.quick or self.command != "run" else self.repeats or DEFAULT_ROUNDS
+        return 1 if self.quick or self.command != "run" else self.repeats or FEWEST_ROUNDS
+
+    @property
+    def wanted_precision(self) -> float | None:
+        """As a fraction; None where the number of rounds is fixed."""
+        if self.quick or self.repeats or self.command != "run":
+            return None
+        return (self.precision or DEFAULT_PRECISION) / 100
+
+    @property
+    def most_rounds(self) -> int:
+        return 1000 if self.precision or self.time_limit else MOST_ROUNDS
+
+    @property
+    def seconds_for_precision(self) -> float:
+        return self.time_limit or (PATIENT_SECONDS if self.precision else DEFAULT_SECONDS)
 
     @classmethod
     def add_flags(cls, command: str, add: Callable[..., Any]) -> None:

@@ -26,6 +26,7 @@ Symptom = Literal["step's loss", "batch", "extra", "names", "shape", "dtype", "l
 Method = Literal[  # of a check
     "trajectory", "step by step", "solution", "final weights", "layer by layer", "own steps"
 ]
+Change = Literal["slower", "too noisy to tell", "faster", "unchanged"]  # in a time
 Standing = Literal["fastest", "tie", "slower"]
 Hints = Mapping[Place | Symptom, tuple[str, ...]]  # the usual causes of each
 

@@ -17,7 +17,7 @@ from tribench.planning.cells import Cell, plan
 from tribench.planning.memory import bytes_needed
 from tribench.results import provenance, storage
 from tribench.results.records import Results
-from tribench.results.summary import grouped
+from tribench.results.summary import grouped, summarise
 
 CORES = 2  # for each job, unless --threads says otherwise
 WORKER_BYTES = 2**30  # for a framework and its compiler, before any data
@@ -35,7 +35,8 @@ def run_on_cluster(options: Options, show_progress: bool = True) -> Outcome:
 def _run_jobs(options: Options, cells: list[Cell], path: Path, show_progress: bool) -> Outcome:
     by_workload = grouped(cells, lambda cell: (cell.spec.name, cell.spec.dtype))
     workloads = list(by_workload)
-    selection = replace(options, repeats=None, quick=False, cluster=None, cluster_set=())
+    one_job = replace(options, quick=False, cluster=None, cluster_set=())
+    selection = replace(one_job, repeats=None, precision=None, time_limit=None)
     results = new_results(options, provenance.digest(selection.as_command()))
     if options.resume and path.exists():
         results = earlier_results(path, results, options)
@@ -48,14 +49,15 @@ def _run_jobs(options: Options, cells: list[Cell], path: Path, show_progress: bo
 
     parts = [folder / f"{i}.json" for i in range(len(workloads))]
     require_free(parts, input_files(options, cells), overwrite=True)
-    each_job = replace(selection, repeats=results.rounds, threads=options.threads or CORES)
+    repeats = None if results.precision else results.rounds
+    each_job = replace(one_job, repeats=repeats, threads=options.threads or CORES)
     jobs: dict[int, Any] = {}
     try:
         with executor.batch():
             for i, part in enumerate(parts):
                 if not options.resume:
                     part.unlink(missing_ok=True)
-                if not _is_finished(part, results.rounds):
+                if options.precision or not _is_finished(part, results.rounds):
                     # Always resuming, so that a job that is requeued goes on from its part.
                     own = replace(each_job, out=str(part), resume=True, overwrite=False)
                     jobs[i] = executor.submit(_job, own, workloads[i])
@@ -138,6 +140,7 @@ def _gather(results: Results, parts: list[Path], path: Path) -> None:
             results.peak_flops[key] = max(results.peak_flops.get(key, 0.0), flops)
         results.environment.machines |= each.environment.machines
         results.environment.software |= each.environment.software
+    summarise(results)  # two environments are judged over all the workloads together
     storage.save(results, path)
 
 

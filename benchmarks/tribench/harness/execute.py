@@ -10,9 +10,9 @@ from typing import IO
 
 from tribench.errors import InputError
 from tribench.harness.checking import check
-from tribench.harness.measuring import measure
 from tribench.harness.progress import Progress
 from tribench.harness.recorder import Recorder, log_beside, results_file
+from tribench.harness.rounds import measure
 from tribench.harness.session import Session
 from tribench.harness.training import Fit, train
 from tribench.options import Options
@@ -67,7 +67,7 @@ def _logging(recorder: Recorder) -> Iterator[IO[bytes]]:
         with log:
             yield log
     finally:
-        is_wanted = path.exists() if path else results.complete and not results.ok
+        is_wanted = path.exists() if path else results.complete and not results.all_agree
         if is_new and not is_wanted:
             with suppress(OSError):  # on Windows, a worker that is being killed may still hold it
                 os.unlink(name)

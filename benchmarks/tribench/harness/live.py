@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from tribench.agreement.findings import Finding
 from tribench.agreement.judge import CellJudge, Judge
 from tribench.agreement.precision import Precision
 from tribench.interface import Workload
 from tribench.planning.cells import Cell
-from tribench.workers.hosted import Hosted
+from tribench.workers.hosted import START_UP_CALLS, Hosted
 from tribench.workers.messages import UserFile
 from tribench.workers.pool import Pool
 from tribench.workers.process import Worker
@@ -29,10 +31,18 @@ class LiveCell:
         self.cell, self.judge, self.precision = cell, judge, Precision.of(cell.process)
         self.worker, self.number = build(pool, cell, judge.workload)
         _, self.started = pool.worker(cell)
+        self.compiler_start_seconds = 0.0
         self.peak_gpu_bytes: int | None = None
         self.hosted: Hosted[Any] = self.worker.cell(self.number, Hosted)
         if not cell.implementation.peer:
             judge.before_first_call(self.hosted)
+
+    def repeats(self, earlier: Finding) -> bool:
+        """Whether it begins just as it did in an earlier process, where it was checked in full."""
+        self.hosted.first_call()
+        calls = [self.hosted.latest(), *self.hosted.advance_singly(START_UP_CALLS)]
+        losses = np.concatenate([call.losses for call in calls])
+        return np.allclose(losses, earlier.losses[: len(losses)], self.precision.tolerance, atol=0)
 
     def check_first_steps(self) -> Finding:
         self.hosted.first_call()

@@ -1,61 +1,20 @@
-"""`run`: rounds of fresh workers, in which the cells of a workload take turns."""
+"""One workload in one round: its cells are prepared, and then take turns to be timed."""
 
-import contextlib
 import random
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
+from time import monotonic
 
 from tribench.harness.live import LiveCell
 from tribench.harness.session import Session
 from tribench.planning.cells import Cell
 from tribench.results.records import Round
+from tribench.results.summary import grouped, samples_of
+from tribench.timing import spells
 from tribench.timing.machine import Load, control_seconds
 from tribench.timing.quiet import wait_until_quiet
 from tribench.timing.sampling import SAMPLES, SampleSize, warm_up
-from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
-
-
-def measure(session: Session) -> None:
-    recorder, load = session.recorder, Load()
-    rounds = range(recorder.results.rounds)
-    session.progress.expect(sum(recorder.needs(c, n) for n in rounds for c in session.cells))
-    with _empty_cache() as cache:
-        for number in rounds:
-            with session.new_pool(cache) as pool:
-                for group in session.groups.values():
-                    cells = [cell for cell in group if recorder.needs(cell, number)]
-                    if session.options.startup:
-                        _each_alone(session, cells, number, load)
-                    elif cells:
-                        WorkloadRound(session, pool, number, load).run(cells)
-                _measure_peaks(session, pool)
-    if warning := load.warning():
-        recorder.results.warnings.append(warning)
-
-
-def _each_alone(session: Session, cells: list[Cell], number: int, load: Load) -> None:
-    for cell in random.sample(cells, len(cells)):
-        with _empty_cache() as cache, session.new_pool(cache) as pool:
-            WorkloadRound(session, pool, number, load).run([cell])
-            _measure_peaks(session, pool)
-
-
-def _measure_peaks(session: Session, pool: Pool) -> None:
-    """After the samples: its large matrices would change how the allocator behaves."""
-    for (_, process), (worker, _) in pool.workers.items():
-        with contextlib.suppress(CellFailure):
-            if worker.alive:
-                session.recorder.note_peak(process, worker.host.peak_flops())
-
-
-@contextlib.contextmanager
-def _empty_cache() -> Iterator[Path]:
-    with TemporaryDirectory(prefix="tribench-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
 
 
 @dataclass
@@ -65,7 +24,7 @@ class WarmCell:
 
 
 class WorkloadRound:
-    """One workload in one round. Its samples are saved together, so that they stay paired."""
+    """Its samples are saved together, so that they stay paired."""
 
     def __init__(self, session: Session, pool: Pool, number: int, load: Load) -> None:
         self.session, self.pool, self.number, self.load = session, pool, number, load
@@ -74,10 +33,12 @@ class WorkloadRound:
 
     def run(self, cells: list[Cell]) -> None:
         self.cells = cells
+        self.session.progress.advance(len(cells))
+        self.prepare_side_by_side()
         # A crash takes the other cells of its worker along; those start again in a new one.
         while True:
             while waiting := [cell for cell in self.remaining() if not self.is_warm(cell)]:
-                self.prepare(waiting[0])
+                self.warm_up(self.session.check(self.pool, waiting[0]))
             samples, control = self.interleave()
             if all(map(self.is_warm, self.remaining())):
                 break
@@ -97,27 +58,56 @@ class WorkloadRound:
     def is_warm(self, cell: Cell) -> bool:
         return cell in self.warm and self.warm[cell].live.worker.alive
 
-    def prepare(self, cell: Cell) -> None:
-        if cell not in self.warm:
-            self.session.progress.advance()
-        if live := self.session.check(self.pool, cell):
+    def prepare_side_by_side(self) -> None:
+        """Only cells whose first call has already been timed, in an earlier round."""
+        session = self.session
+        known = [cell for cell in self.cells if cell in session.passed]
+        if session.options.startup or not known:
+            return
+
+        def prepare(cells: list[Cell]) -> list[LiveCell | None]:
+            return [session.check(self.pool, cell) for cell in cells]
+
+        # One framework's workers stay in turn, since each counts its compilations in the same log.
+        frameworks = grouped(known, lambda cell: cell.implementation.framework.name)
+        for prepared in self.pool.side_by_side(prepare, frameworks.values(), len(frameworks)):
+            for live in prepared:
+                self.warm_up(live)
+
+    def warm_up(self, live: LiveCell | None) -> None:
+        if live and live.worker.alive:
             wait_until_quiet()
-            with self.session.catching_failure(cell):
-                size = warm_up(live.hosted.sample, live.hosted.describe().steps_per_call)
-                self.warm[cell] = WarmCell(live, size)
+            with self.session.catching_failure(live.cell):
+                if earlier := self.recorder.records[live.cell].rounds:
+                    size = SampleSize(earlier[0].steps_per_sample, len(earlier[0].samples))
+                    live.hosted.sample(size.steps)
+                else:
+                    size = warm_up(live.hosted.sample, live.hosted.describe().steps_per_call)
+                self.warm[live.cell] = WarmCell(live, size)
 
     def interleave(self) -> tuple[dict[Cell, list[float]], float]:
         self.session.progress.show(f"{self.cells[0].spec.name}: timing, round {self.number + 1}")
-        samples: dict[Cell, list[float]] = {cell: [] for cell in self.cells}
+        samples: dict[Cell, list[float]] = {cell: [] for cell in self.remaining()}
         controls, workers = [], self.pool.living()
+
+        def take_turn(cells: list[Cell]) -> None:
+            controls.append(control_seconds())
+            for cell in random.sample(cells, len(cells)):
+                live, steps = self.warm[cell].live, self.warm[cell].size.steps
+                if live.worker.alive:
+                    with self.session.catching_failure(cell):
+                        samples[cell].append(live.hosted.sample(steps) / steps)
+
+        def met_a_spell(cell: Cell) -> bool:
+            earlier = samples_of(self.recorder.records[cell])
+            return self.is_warm(cell) and spells.needs_more([*earlier, samples[cell]])
+
         with self.load.watching(lambda: sum(worker.cpu_seconds() for worker in workers)):
             for turn in range(SAMPLES):
-                controls.append(control_seconds())
-                for cell in random.sample(self.remaining(), len(self.remaining())):
-                    live, size = self.warm[cell].live, self.warm[cell].size
-                    if turn < size.samples and live.worker.alive:
-                        with self.session.catching_failure(cell):
-                            samples[cell].append(live.hosted.sample(size.steps) / size.steps)
+                take_turn([c for c in self.remaining() if turn < self.warm[c].size.samples])
+            deadline = monotonic() + spells.PATIENCE
+            while monotonic() < deadline and (again := list(filter(met_a_spell, self.remaining()))):
+                take_turn(again)
         return samples, median(controls)
 
     def finish(self, warm: WarmCell, samples: list[float], control: float) -> Round:
@@ -128,6 +118,7 @@ class WorkloadRound:
         times = (live.started.import_seconds, about.build_seconds, about.first_call_seconds)
         cold = startup or self.number == 0
         measured = Round(self.number, warm.size.steps, samples, control, *times, cold)
+        measured.compiler_start_seconds = live.compiler_start_seconds
         if startup:
             measured.peak_host_bytes = live.worker.peak_bytes
             measured.peak_gpu_bytes = live.peak_gpu_bytes

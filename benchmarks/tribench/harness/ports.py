@@ -139,11 +139,11 @@ class Ports:
             except Fault as fault:
                 return CellFailure("error", fault.finding.reason or "")
 
-        # The pool ends first, so that after Ctrl-C no thread is left waiting for a worker.
-        with ThreadPoolExecutor(usable_cores() + 2) as threads, self.new_pool() as pool:
+        with ThreadPoolExecutor(1) as thread, self.new_pool() as pool:
             pool.variables = FRUGAL
-            reference = threads.submit(start_original)
-            return dict(zip(files, threads.map(outcome, files.values()), strict=True))
+            reference = thread.submit(start_original)
+            outcomes = pool.side_by_side(outcome, files.values(), usable_cores() + 1)
+        return dict(zip(files, outcomes, strict=True))
 
     def _disturbed(self, name: str, file: Implementation, spacing: float) -> list[list[Call]]:
         cell = next(c for c in self.cells if (c.spec.name, c.implementation) == (name, file))

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from threading import Lock
 from time import monotonic
 
 from tribench import __version__
@@ -37,7 +38,9 @@ def new_results(options: Options, plan_hash: str) -> Results:
     created = datetime.now(UTC).isoformat(timespec="seconds")
     environment = Environment(__version__, provenance.code_hash())
     head = (FORMAT, options.command, options.as_command(), created, options.rounds)
-    return Results(*head, environment, [], plan_hash, options.startup)
+    results = Results(*head, environment, [], plan_hash, options.startup)
+    results.precision, results.threshold = options.wanted_precision, options.threshold / 100
+    return results
 
 
 @contextmanager
@@ -83,8 +86,9 @@ def earlier_results(path: Path, fresh: Results, options: Options) -> Results:
     if fresh.environment.machines and earlier.environment.machines != fresh.environment.machines:
         raise _refusal(path, "other hardware")
     rounds = max(earlier.rounds, fresh.rounds) if options.repeats else earlier.rounds
-    command = fresh.command if rounds > earlier.rounds else earlier.command
-    return replace(earlier, rounds=rounds, command=command, complete=False)
+    command = fresh.command if rounds > earlier.rounds or options.precision else earlier.command
+    precision = fresh.precision if options.repeats or options.precision else earlier.precision
+    return replace(earlier, rounds=rounds, command=command, precision=precision, complete=False)
 
 
 def _refusal(path: Path | None, what: str) -> InputError:
@@ -100,6 +104,7 @@ class Recorder:
         path: Path | None,
     ) -> None:
         self.path, self.cells, self.next_save = path, cells, 0.0
+        self.saving = Lock()  # cells may be prepared side by side
         self.has_weights = {spec: bool(workload.weights) for spec, workload in workloads.items()}
         plan = [f"{cell.name} {cell.process}" for cell in cells]
         self.results = new_results(options, provenance.digest(*plan, str(options.startup)))
@@ -157,10 +162,11 @@ class Recorder:
 
     def save(self) -> None:
         """Saving takes longer as the file grows, so it is left out when it would take too much."""
-        if self.path and monotonic() >= self.next_save:
-            began = monotonic()
-            self.save_now()
-            self.next_save = began + (monotonic() - began) / SAVING_SHARE
+        with self.saving:
+            if self.path and monotonic() >= self.next_save:
+                began = monotonic()
+                self.save_now()
+                self.next_save = began + (monotonic() - began) / SAVING_SHARE
 
     def save_now(self, complete: bool = False) -> None:
         self.results.cells = [self.records[cell] for cell in self.cells if cell in self.records]

@@ -22,6 +22,7 @@ from tribench.planning.cells import Cell
 from tribench.planning.specs import Spec
 from tribench.results.records import Reach
 from tribench.timing.quiet import wait_until_quiet
+from tribench.workers.hosted import START_UP_CALLS
 from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
 
@@ -43,6 +44,7 @@ class Session:
         self.user_checks = UserChecks(options.command, cells, progress, self.new_pool)
         for reading in self.recorder.results.readings:
             progress.say(reading)
+        self.passed: dict[Cell, Finding] = {}  # the cells that have agreed in some process
         self.log: IO[bytes]
 
     def new_pool(self, cache: Path | None = None) -> Pool:
@@ -109,13 +111,21 @@ class Session:
         """The first judge gets the cell itself, and any other gets a copy of it."""
         worker, started = pool.worker(cell)
         self.recorder.note_software(cell, started)
-        if cell.mode != "eager" and self.options.command == "run" and not self.options.startup:
-            worker.host.warm_compiler()
+        is_timed = self.options.command == "run" and not self.options.startup
+        is_cold = cell not in self.passed  # later rounds need not tell the start from the call
+        compiler_start = (
+            worker.host.warm_compiler() if is_timed and is_cold and cell.mode != "eager" else 0.0
+        )
         wait_until_quiet()
         worker.watch_memory = self.options.startup
         live = None
         try:
             live = LiveCell(pool, cell, judges[0])
+            live.compiler_start_seconds = compiler_start
+            if not is_cold and is_timed and len(self.passed[cell].losses) > START_UP_CALLS:
+                if live.repeats(self.passed[cell]):
+                    return live
+                live = LiveCell(pool, cell, judges[0])
             finding = live.check_first_steps()
             for judge in judges[1:] if finding.verdict == "agrees" else ():
                 finding = LiveCell(pool, cell, judge).check_first_steps()
@@ -139,7 +149,8 @@ class Session:
             if certified is not None and finding.error is not None:
                 weights = live.hosted.latest().weights
                 record.check.certified_digits = certified_digits(weights, certified)
-        if record.verdict == "agrees":
+        if record.verdict == "agrees" and live:
+            self.passed[cell] = live.finding
             return live
         self.recorder.save()
         return None

@@ -1,5 +1,6 @@
 """What changed between two results files."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from statistics import geometric_mean
@@ -9,14 +10,15 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from tribench import terms
 from tribench.errors import InputError
 from tribench.reports import wording
 from tribench.results.records import PEER, STOCK_SINCE, CellResult, Results
 from tribench.results.summary import step_times
+from tribench.timing.changes import RISK, change_of
 from tribench.timing.statistics import Estimate, unpaired_ratio
 
-Status = Literal["broken", "gone", "slower", "faster", "unchanged", "new", "not comparable"]
-RISK = 0.05  # of calling any unchanged cell changed, over the whole comparison
+Status = Literal["broken", "gone", terms.Change, "new", "not comparable"]
 
 
 @dataclass
@@ -41,6 +43,9 @@ class Comparison:
     @property
     def ok(self) -> bool:
         return self.compared and not any(change.fails for change in self.changes)
+
+    def to_json(self) -> str:
+        return json.dumps({"ok": self.ok} | asdict(self), indent=1)
 
 
 def compare_results(old: Results, new: Results, threshold: float = 0.1) -> Comparison:
@@ -100,13 +105,8 @@ def _change(old: CellResult, new: CellResult, risk: float, threshold: float) -> 
     raw = unpaired_ratio(step_times(new), step_times(old), risk)
     both = [raw, raw.scaled(1 / drift)]
     least = min(both, key=lambda ratio: abs(ratio.median - 1))
-    ways: dict[Status, list[Estimate]] = {"slower": both, "faster": [r.inverted() for r in both]}
-    for status, ratios in ways.items():
-        if all(ratio.is_clearly_above_one() for ratio in ratios):
-            if min(ratio.median for ratio in ratios) > 1 + threshold:
-                return Change(new.name, status, least, fails=status == "slower")
-            return Change(new.name, "unchanged", least, "within the threshold")
-    return Change(new.name, "unchanged", least)
+    status = change_of(both, threshold)
+    return Change(new.name, status, least, fails=status == "slower")
 
 
 def _differences(old: Results, new: Results) -> list[str]:
@@ -151,7 +151,11 @@ def report(comparison: Comparison) -> Iterator[RenderableType]:
     yield Text("The environments differ in:" if comparison.differences else "Same environment.")
     yield from (Text(f"  {difference}") for difference in comparison.differences)
     failing = sum(change.fails for change in comparison.changes)
+    if noisy := sum(change.status == "too noisy to tell" for change in comparison.changes):
+        yield Text(f"Too noisy to tell: {noisy}. Measure with a smaller --precision.", "yellow")
     if failing:
         yield Text(f"Regressions: {failing}.", "bold red")
-    else:
-        yield Text("No regression." if comparison.compared else "Nothing is comparable.", "bold")
+    elif comparison.compared:
+        yield Text("No regression" + " among the others" * bool(noisy) + ".", "bold")
+    elif not noisy:
+        yield Text("Nothing is comparable.", "bold")

@@ -4,11 +4,25 @@ from collections import Counter
 
 from tribench.reports import wording
 from tribench.results.records import PEER, CellResult, Results
-from tribench.results.summary import best_modes, by_workload, flops, ranking, step_ratio
+from tribench.results.summary import (
+    best_modes,
+    by_recipe_time,
+    by_workload,
+    flops,
+    grouped,
+    ranking,
+    step_ratio,
+)
 
 
 def findings(results: Results) -> list[str]:
-    sentences = [_agreement(results.cells), _winners(results), _modes(results), _overhead(results)]
+    sentences = [
+        _agreement(results.cells),
+        _finishers(results),
+        _winners(results),
+        _modes(results),
+        _overhead(results),
+    ]
     unfinished = None if results.complete else "The run is unfinished."
     sentences += wording.accepted(results.cells)
     return [sentence for sentence in (*sentences, unfinished) if sentence]
@@ -23,6 +37,15 @@ def _agreement(cells: list[CellResult]) -> str:
     return f"{agreeing} of {len(cells)} cells agree with {wording.reference(cells)} ({others})."
 
 
+def _finishers(results: Results) -> str | None:
+    firsts = (each[0] for each in map(by_recipe_time, by_workload(results.cells)) if each[1:])
+    wins = grouped(firsts, lambda cell: f"{cell.label} {cell.mode}")
+    clauses = [f"{who} on {_some(list(map(_name, cells)))}" for who, cells in wins.items()]
+    return (
+        f"First to a trained model, compiling included: {'; '.join(clauses)}." if clauses else None
+    )
+
+
 def _winners(results: Results) -> str | None:
     wins: dict[str, list[str]] = {}
     for cells in by_workload(results.cells):
@@ -34,7 +57,7 @@ def _winners(results: Results) -> str | None:
     ties = wins.pop("", [])
     clauses = [f"{label} is fastest on {_some(names)}" for label, names in wins.items()]
     clauses += [f"there is no clear winner on {_some(ties)}"] if ties else []
-    return f"With each in its best mode, {'; '.join(clauses)}." if clauses else None
+    return f"Step by step, with each in its best mode, {'; '.join(clauses)}." if clauses else None
 
 
 def _modes(results: Results) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tribench.reports import wording
 from tribench.reports.table import Entry, Table
 from tribench.results.records import CellResult, Results
-from tribench.results.summary import grouped
+from tribench.results.summary import by_recipe_time, grouped
 from tribench.terms import MODES
 
 
@@ -24,7 +24,9 @@ def step_times(results: Results, cells: list[CellResult]) -> Table:
     def entry(cell: CellResult) -> Entry:
         if not (cell.step_seconds and cell.first_call_seconds):
             return Entry("not yet timed")
-        beneath = f"{wording.timed(cell.first_call_seconds)}, {wording.checked_error(cell)}"
+        beneath = (
+            f"{wording.seconds(cell.first_call_seconds.median)}, {wording.checked_error(cell)}"
+        )
         step = wording.timed(cell.step_seconds) + wording.marks(cell)
         return Entry(step, cell.standing == "fastest", beneath=beneath)
 
@@ -38,9 +40,11 @@ def recipe_times(cells: list[CellResult]) -> Table:
         if not cell.recipe_seconds:
             return Entry("not timed")
         pays = f"pays after {cell.break_even_steps:,}" if cell.break_even_steps else ""
-        return Entry(wording.timed(cell.recipe_seconds) + " ‡" * bool(cell.accepted), beneath=pays)
+        time = wording.from_cold(cell, cell.recipe_seconds) + " ‡" * bool(cell.accepted)
+        return Entry(f"{ranked.index(cell) + 1}. {time}", cell is ranked[0], beneath=pays)
 
-    return _matrix(cells, entry, [])
+    ranked = by_recipe_time(cells)
+    return _matrix(cells, entry, [wording.first_to_finish(cells)])
 
 
 def _matrix(

@@ -12,7 +12,7 @@ from tribench.options import written
 from tribench.reports import wording
 from tribench.reports.style import DASHES, MARKERS, colour, figure, legend, literal, named
 from tribench.results.records import PEER, CellResult
-from tribench.results.summary import grouped
+from tribench.results.summary import grouped, until_first_step
 from tribench.timing.statistics import Estimate
 
 SIZE = (4.8, 3.7)
@@ -65,8 +65,8 @@ def total_times(cells: list[CellResult]) -> Figure:
     last = 10 * max(max(cell.recipe_steps, cell.break_even_steps or 0) for cell in cells)
     steps = np.geomspace(1, last, 60)
     for cell in cells:
-        assert cell.first_call_seconds and cell.step_seconds
-        first, step = cell.first_call_seconds.median, cell.step_seconds.median
+        assert cell.step_seconds
+        first, step = until_first_step(cell).median, cell.step_seconds.median
         axes.plot(steps, first + (steps - 1) * step, DASHES[cell.mode], color=colour(cell), lw=1.4)
         if paid := cell.break_even_steps:
             axes.plot(paid, first + (paid - 1) * step, "o", color=colour(cell), ms=5)

@@ -5,7 +5,14 @@ from statistics import median
 from tribench.reports import matrices, wording
 from tribench.reports.table import Entry, Table
 from tribench.results.records import PEER, STOCK_SINCE, CellResult, Results
-from tribench.results.summary import best_modes, by_workload, flops, gpu_gains, grouped
+from tribench.results.summary import (
+    best_modes,
+    by_recipe_time,
+    by_workload,
+    flops,
+    gpu_gains,
+    grouped,
+)
 from tribench.terms import MODES
 from tribench.timing.statistics import estimate
 
@@ -27,8 +34,34 @@ def headlines(results: Results) -> list[Table]:
             wording.intervals(results),
         ]
         table = Table("Time per step", ["workload", "mode", *labels], rows, 2, notes)
-        tables += [_signed(each, results, cells) for each in (table, *_gpu_gains(results, cells))]
+        others = (_first_to_finish(cells), *_gpu_gains(results, cells), environments(results))
+        tables += [_signed(each, results, cells) for each in (table, *others) if each.rows]
     return tables
+
+
+def _first_to_finish(cells: list[CellResult]) -> Table:
+    rows = []
+    for ranked in map(by_recipe_time, by_workload(cells)):
+        entries = [
+            Entry(
+                f"{c.label} {c.mode}{wording.marks(c)}: {wording.seconds(c.recipe_seconds.median)}"
+            )
+            for c in ranked[:3]
+            if c.recipe_seconds
+        ]
+        rows += (
+            [[Entry(wording.heading(ranked[0])), *entries, *[Entry("–")] * (3 - len(entries))]]
+            if ranked
+            else []
+        )
+    notes = [
+        "From the first step to the last, in a new process with an empty compile cache.",
+        "Without --startup the compiling is measured once, so close ranks may swap.",
+        *wording.accepted(cells),
+    ]
+    return Table(
+        "Time to a trained model", ["workload", "first", "second", "third"], rows, 4, notes
+    )
 
 
 def _headline(cell: CellResult) -> Entry:
@@ -76,6 +109,27 @@ def against_peers(cells: list[CellResult]) -> Table:
     return Table(title, ["against", *(f"{cell.label} {cell.mode}" for cell in ours)], rows, 1)
 
 
+def environments(results: Results) -> Table:
+    """Where --python gives one framework several."""
+    rows = [
+        [
+            Entry(cell.name),
+            Entry(cell.change),
+            Entry(wording.times(cell.ratio_to_first_environment)),
+        ]
+        for cell in results.cells
+        if cell.change and cell.ratio_to_first_environment
+    ]
+    notes = [f"Intervals hold for all cells together. The threshold is {results.threshold:.0%}."]
+    return Table(
+        "Against the first environment",
+        ["cell", "change", "its time / the first's"],
+        rows,
+        2,
+        notes,
+    )
+
+
 def startup(cells: list[CellResult]) -> Table:
     rows = []
     for cell in (cell for cell in cells if cell.rounds):
@@ -111,7 +165,7 @@ def trained(cells: list[CellResult]) -> Table:
 
 
 def _timed(results: Results, cells: list[CellResult]) -> Table:
-    columns = ["step", "against the fastest", "first call", "whole recipe"]
+    columns = ["step", "against the fastest", "first call", "to a trained model"]
     columns += ["compiling pays after", "GFLOP/s", "error"]
 
     def figures(cell: CellResult) -> list[Entry]:
@@ -125,14 +179,15 @@ def _timed(results: Results, cells: list[CellResult]) -> Table:
         return [
             Entry(wording.timed(cell.step_seconds), cell.standing == "fastest"),
             Entry(against or "–"),
-            Entry(wording.timed(cell.first_call_seconds)),
-            Entry(wording.timed(cell.recipe_seconds) if cell.recipe_seconds else "–"),
+            Entry(wording.from_cold(cell, cell.first_call_seconds)),
+            _to_trained(cell, cells),
             Entry(f"{steps:,} step{'s' * (steps > 1)}" if steps else "–"),
             Entry(wording.number(flops(cell) / 1e9) if cell.step_flops else "–"),
             Entry(wording.checked_error(cell)),
         ]
 
-    notes = [wording.verdict_on_speed(cells), wording.arithmetic(results, cells)]
+    notes = [wording.first_to_finish(cells), wording.verdict_on_speed(cells)]
+    notes += [wording.arithmetic(results, cells)]
     notes += [wording.graph_breaks(cells), wording.reach(cells)]
     notes += [
         "* The mode that the framework's own documentation teaches.",
@@ -144,6 +199,13 @@ def _timed(results: Results, cells: list[CellResult]) -> Table:
     ]
     columns = ["mode", "framework", "kernel", "verdict", *columns]
     return Table(wording.heading(cells[0]), columns, rows, 4, list(filter(None, notes)))
+
+
+def _to_trained(cell: CellResult, rivals: list[CellResult]) -> Entry:
+    if not cell.recipe_seconds:
+        return Entry("–")
+    rank = by_recipe_time(rivals).index(cell) + 1
+    return Entry(f"{wording.from_cold(cell, cell.recipe_seconds)} (rank {rank})")
 
 
 def _why_untimed(cell: CellResult) -> str:

@@ -27,7 +27,7 @@ def plain_console(**options: object) -> Console:
     return Console(markup=False, emoji=False, highlight=False, **options)  # type: ignore[arg-type]
 
 
-def report(results: Results, recipes: bool = True) -> Iterator[RenderableType]:
+def report(results: Results) -> Iterator[RenderableType]:
     workloads = by_workload(results.cells)
     if results.kind == "train":
         yield from _section("", map(tables.trained, workloads))
@@ -38,19 +38,23 @@ def report(results: Results, recipes: bool = True) -> Iterator[RenderableType]:
         if results.startup:
             title = "Start-up, each cell in a process of its own"
             yield from _section(title, map(tables.startup, workloads))
-        if recipes:
-            title = "The whole recipe, compiling included"
-            yield from _section(title, map(matrices.recipe_times, workloads))
-        title = "Time per step; beneath it, the first call and the error"
+        title = "Time to a trained model, ranked, with all its compiling"
+        yield from _section(title, map(matrices.recipe_times, workloads))
+        once = "" if results.startup else " (measured once)"
+        title = f"Time per step; beneath it, the first call{once} and the error"
         yield from _section(title, (matrices.step_times(results, cells) for cells in workloads))
-        yield from _section("", map(tables.against_peers, workloads))
+        yield from _section(
+            "", [*map(tables.against_peers, workloads), tables.environments(results)]
+        )
     yield from _failures(results)
     yield from map(Text, _footnotes(results))
     yield from (Text(warning, "yellow") for warning in results.warnings)
     counts = {v: sum(cell.verdict == v for cell in results.cells) for v in VERDICTS}
     tally = ", ".join(f"{verdict}: {count}" for verdict, count in counts.items() if count)
     total = f"{len(results.cells)} cell{'s' * (len(results.cells) != 1)}"
-    yield Text(f"{total}; {tally}", "bold green" if results.ok else "bold red")
+    yield Text(f"{total}; {tally}", "bold green" if results.all_agree else "bold red")
+    if slower := sum(cell.change == "slower" for cell in results.cells):
+        yield Text(f"Slower in the second environment: {slower}.", "bold red")
 
 
 def _section(title: str, shown: Iterable[Table]) -> Iterator[RenderableType]:
@@ -111,7 +115,7 @@ def _same_failure(cell: CellResult) -> tuple[object, ...]:
 def _footnotes(results: Results) -> Iterator[str]:
     if results.kind == "run":
         yield "* the mode that the framework's own documentation teaches"
-        yield wording.intervals(results)
+        yield from filter(None, (wording.intervals(results), wording.imprecise(results)))
     yield from wording.about_the_check(results, results.cells)
     yield from wording.setup(results, results.cells)
     if not results.complete:

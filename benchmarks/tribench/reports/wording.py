@@ -3,11 +3,20 @@
 import re
 
 from tribench.results.records import PEER, SHIPPED, CellResult, Results
-from tribench.results.summary import best_modes, flops, grouped, ranking
+from tribench.results.summary import (
+    best_modes,
+    by_recipe_time,
+    flops,
+    grouped,
+    ranking,
+    slow_samples,
+)
 from tribench.terms import STOCK
 from tribench.timing.statistics import Estimate
 
 ARITHMETIC = 0.25  # of the matrix-product peak: below this, a time measures something else
+NARROW = 0.15  # an interval up to this is nearly the same on both sides
+UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6}
 
 
 def number(value: float) -> str:
@@ -16,18 +25,25 @@ def number(value: float) -> str:
 
 
 def seconds(value: float) -> str:
-    for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
+    for unit, size in UNITS.items():
         if value >= 0.9995 * size:
             return f"{number(value / size)} {unit}"
     return f"{number(value * 1e9)} ns"
 
 
 def timed(time: Estimate) -> str:
-    """With the wider side of its interval."""
-    if time.high is None:
+    """A narrow interval by its wider side; a wide one is lopsided, and is given as a range."""
+    if time.low is None or time.high is None:
         return seconds(time.median)
-    above = time.high / time.median - 1
-    return f"{seconds(time.median)} " + (f"±{max(above, 0.01):.0%}" if above < 9.99 else "±>999%")
+    if time.width <= NARROW:
+        return f"{seconds(time.median)} ±{max(time.width, 0.01):.0%}"
+    size = next((size for size in UNITS.values() if time.median >= 0.9995 * size), 1e-9)
+    return f"{seconds(time.median)} ({number(time.low / size)}–{number(time.high / size)})"
+
+
+def from_cold(cell: CellResult, time: Estimate) -> str:
+    """A time that includes compiling, which only a round with an empty cache shows."""
+    return timed(time) if sum(r.cold for r in cell.rounds) > 1 else f"{seconds(time.median)}, once"
 
 
 def times(ratio: Estimate) -> str:
@@ -45,9 +61,44 @@ def file_name(name: str) -> str:
 
 
 def intervals(results: Results) -> str:
-    if results.rounds == 1:
+    timed = [cell for cell in results.cells if cell.step_seconds]
+    counts = sorted({len(cell.rounds) for cell in timed} or {results.rounds})
+    if counts[-1] == 1:
         return "One round of processes, so there are no intervals and no winners."
-    return f"± and brackets give 95% intervals over {results.rounds} fresh processes."
+    rounds = " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
+    sentence = f"± and brackets give 95% intervals over {rounds} fresh processes."
+    if slow := sum(map(slow_samples, timed)):
+        taken = sum(len(each.samples) for cell in timed for each in cell.rounds)
+        sentence += f" {slow:,} of {taken:,} samples fell in slow spells, and are left out."
+    return sentence
+
+
+def imprecise(results: Results) -> str | None:
+    """The cells that the time or the rounds ran out for."""
+    wanted = results.precision
+    names = [
+        f"{cell.workload} {cell.label} {cell.mode}" + " on the GPU" * (cell.device == "gpu")
+        for cell in results.cells
+        if wanted and cell.step_seconds and cell.step_seconds.width > wanted
+    ]
+    if not (wanted and names):
+        return None
+    more = "--precision and --time-limit allow more rounds"
+    return f"Not within ±{100 * wanted:g}%: {', '.join(names)}. {more}."
+
+
+def first_to_finish(cells: list[CellResult]) -> str | None:
+    """Of one workload: in any mode, and in the modes that the frameworks teach."""
+
+    def described(cell: CellResult) -> str:
+        assert cell.recipe_seconds
+        return f"{cell.label} {cell.mode}, in {seconds(cell.recipe_seconds.median)}"
+
+    if len(ranked := by_recipe_time(cells)) < 2:
+        return None
+    taught = [cell for cell in ranked if cell.taught]
+    also = f"; as taught, {described(taught[0])}" if taught and taught[0] is not ranked[0] else ""
+    return f"Finishes first: {described(ranked[0])}{also}."
 
 
 def heading(cell: CellResult) -> str:
@@ -86,7 +137,9 @@ def verdict_on_speed(cells: list[CellResult]) -> str | None:
     if len(rivals := best_modes(cells)) < 2:
         return None
     (best, _, standing), *rest = ranking(rivals)
-    opening = {"fastest": "Fastest", "tie": "A tie; lowest", None: "Lowest"}[standing]
+    opening = {"fastest": "Fastest step", "tie": "A tie; shortest step", None: "Shortest step"}[
+        standing
+    ]
     others = (
         f"{cell.label} {cell.mode} {'ties at' if how == 'tie' else 'takes'} {times(ratio)}"
         for cell, ratio, how in rest

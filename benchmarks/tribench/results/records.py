@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tribench.differences import Difference, brief
-from tribench.terms import Command, Method, Mode, Place, Standing, Verdict
+from tribench.terms import Change, Command, Method, Mode, Place, Standing, Verdict
 from tribench.timing.statistics import Estimate
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Round:
 
     number: int
     steps_per_sample: int
-    samples: list[float]  # seconds per step
+    samples: list[float]  # seconds per step, in the order of their turns, the slow ones too
     control_seconds: float
     import_seconds: float
     build_seconds: float
@@ -30,6 +30,7 @@ class Round:
     cold: bool  # the compile cache began empty
     peak_host_bytes: int | None = None
     peak_gpu_bytes: int | None = None
+    compiler_start_seconds: float = 0.0  # which a process pays once, before its first call
 
 
 @dataclass
@@ -99,11 +100,14 @@ class CellResult:
     rounds: list[Round] = field(default_factory=list)
     step_seconds: Estimate | None = None
     first_call_seconds: Estimate | None = None
-    recipe_seconds: Estimate | None = None
+    recipe_seconds: Estimate | None = None  # to a trained model
+    recipe_rank: int | None = None  # by that, among all the workload's cells
     break_even_steps: int | None = None
     ratio_to_fastest: Estimate | None = None
     standing: Standing | None = None  # among the implementations in this mode
     speedups: dict[str, Estimate] = field(default_factory=dict)  # over each peer, by its label
+    ratio_to_first_environment: Estimate | None = None  # where --python gives several
+    change: Change | None = None  # from that one
 
     # From `train`.
     rows: int | None = None
@@ -215,6 +219,8 @@ class Results:
     plan_hash: str
     startup: bool = False
     complete: bool = False
+    precision: float | None = None  # that rounds were added for, beyond the fewest in `rounds`
+    threshold: float = 0.1  # by which a second environment may be slower than the first
     peak_flops: dict[str, float] = field(default_factory=dict)  # per second, in a matrix product
     warnings: list[str] = field(default_factory=list)
     readings: list[str] = field(default_factory=list)  # what was made of a user's data
@@ -226,6 +232,11 @@ class Results:
 
     @property
     def ok(self) -> bool:
+        """All agrees, and no second environment is slower than the first."""
+        return self.all_agree and not any(cell.change == "slower" for cell in self.cells)
+
+    @property
+    def all_agree(self) -> bool:
         """Something ran, and all that ran agrees."""
         return self.complete and {cell.verdict for cell in self.cells} - {"skipped"} == {"agrees"}
 
@@ -262,4 +273,5 @@ def _flat(cell: CellResult) -> dict[str, Any]:
         for end, suffix in {"median": "", "low": "_low", "high": "_high"}.items():
             row[name + suffix] = getattr(getattr(cell, name), end, None)
     row |= {"break_even_steps": cell.break_even_steps, "standing": cell.standing}
+    row |= {"recipe_rank": cell.recipe_rank, "rounds": len(cell.rounds) or None}
     return row | cell.metrics

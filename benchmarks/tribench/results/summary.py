@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from statistics import median
 from typing import TypeVar
 
 from tribench.results.records import PEER, CellResult, Results
 from tribench.terms import Standing
-from tribench.timing.statistics import Estimate, estimate, paired_ratio, single
+from tribench.timing import spells
+from tribench.timing.changes import RISK, change_of
+from tribench.timing.statistics import Estimate, estimate
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -16,22 +17,23 @@ Key = TypeVar("Key", bound=Hashable)
 
 def summarise(results: Results) -> None:
     timed = [cell for cell in results.cells if cell.rounds]
-    for own in grouped(timed, lambda cell: (cell.label, cell.machine)).values():
-        warm = [[r.first_call_seconds for r in cell.rounds if not r.cold] for cell in own]
-        for cell in own:
-            cold = [r.first_call_seconds for r in cell.rounds if r.cold]
-            # Only the first round has an empty cache; the later ones lend it their spread.
-            cell.first_call_seconds = estimate(cold) if cold[1:] else single(cold[0], warm)
-            cell.step_seconds = estimate(step_times(cell))
+    for cell in timed:
+        cold = [each for each in cell.rounds if each.cold]  # the first alone, but for --startup
+        cell.first_call_seconds = estimate([each.first_call_seconds for each in cold])
+        cell.step_seconds = estimate(step_times(cell))
+        if cell.implementation != PEER:  # whose first call is many steps
             later_steps = cell.step_seconds.scaled(cell.recipe_steps - 1)
-            if cell.implementation != PEER:  # whose first call is many steps
-                cell.recipe_seconds = cell.first_call_seconds.plus(later_steps)
+            cell.recipe_seconds = until_first_step(cell).plus(later_steps)
 
     ours = [cell for cell in timed if cell.implementation != PEER]
     for cells in by_workload(timed):
         peers = [cell for cell in cells if cell.implementation == PEER]
         for cell in (cell for cell in cells if cell.implementation != PEER):
             cell.speedups = {peer.label: step_ratio(peer, cell) for peer in peers}
+    for cells in by_workload(ours):
+        for rank, cell in enumerate(by_recipe_time(cells), 1):
+            cell.recipe_rank = rank
+    _compare_environments(ours, results.threshold)
     for rivals in grouped(ours, lambda cell: (cell.workload_key, cell.mode)).values():
         for cell, ratio, standing in ranking(rivals):
             cell.ratio_to_fastest, cell.standing = ratio, standing
@@ -42,14 +44,39 @@ def summarise(results: Results) -> None:
             )
 
 
+def samples_of(cell: CellResult) -> spells.Rounds:
+    return [each.samples for each in cell.rounds]
+
+
 def step_times(cell: CellResult) -> list[float]:
     """One for each process."""
-    return [median(each.samples) for each in cell.rounds]
+    return spells.medians(samples_of(cell))
 
 
-def step_ratio(above: CellResult, below: CellResult) -> Estimate:
-    rounds = min(len(above.rounds), len(below.rounds))  # they differ only in an unfinished run
-    return paired_ratio(step_times(above)[:rounds], step_times(below)[:rounds])
+def slow_samples(cell: CellResult) -> int:
+    """How many were left out."""
+    rounds = samples_of(cell)
+    return sum(map(len, rounds)) - sum(map(len, spells.usable(rounds)))
+
+
+def widest_interval(cells: list[CellResult]) -> float:
+    return max(estimate(step_times(cell)).width for cell in cells)
+
+
+def step_ratio(above: CellResult, below: CellResult, risk: float = 0.05) -> Estimate:
+    return spells.paired_ratio(samples_of(above), samples_of(below), risk)
+
+
+def until_first_step(cell: CellResult) -> Estimate:
+    """All that a new process with an empty cache pays for compiling, and the first step."""
+    return estimate(
+        [r.compiler_start_seconds + r.first_call_seconds for r in cell.rounds if r.cold]
+    )
+
+
+def by_recipe_time(cells: list[CellResult]) -> list[CellResult]:
+    timed = ((cell.recipe_seconds.median, i) for i, cell in enumerate(cells) if cell.recipe_seconds)
+    return [cells[i] for _, i in sorted(timed)]
 
 
 def ranking(rivals: list[CellResult]) -> list[tuple[CellResult, Estimate | None, Standing | None]]:
@@ -96,13 +123,20 @@ def by_workload(cells: Iterable[CellResult]) -> list[list[CellResult]]:
     return list(grouped(cells, lambda cell: cell.workload_key).values())
 
 
+def _compare_environments(cells: list[CellResult], threshold: float) -> None:
+    same = grouped(cells, lambda c: (c.workload_key, c.framework, c.implementation, c.mode))
+    pairs = [(a, b) for a, *rest in same.values() if a.environment_number == 1 for b in rest]
+    for first, cell in pairs:
+        cell.ratio_to_first_environment = step_ratio(cell, first, RISK / len(pairs))
+        cell.change = change_of([cell.ratio_to_first_environment], threshold)
+
+
 def _break_even(cell: CellResult, eager: CellResult) -> int | None:
     """The steps after which compiling has paid for itself; None where it is not clearly faster."""
-    assert cell.step_seconds and cell.first_call_seconds
-    assert eager.step_seconds and eager.first_call_seconds
+    assert cell.step_seconds and eager.step_seconds
     gain = step_ratio(eager, cell)
     saved = eager.step_seconds.median - cell.step_seconds.median
     if saved <= 0 or (gain.low is not None and not gain.is_clearly_above_one()):
         return None
-    extra = cell.first_call_seconds.median - eager.first_call_seconds.median
+    extra = until_first_step(cell).median - until_first_step(eager).median
     return 1 + max(math.ceil(extra / saved), 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 SAMPLE_SECONDS = 0.04  # long beside the cost of one call, short beside the machine's drift
 PEER_SECONDS = 0.4  # entering Keras's fit takes milliseconds, which must not count against it
-SAMPLES = 7
+SAMPLES = 5
 FEWEST_SAMPLES, SLOW_SECONDS = 3, 0.25  # where a sample takes that long
 MOST_WARM_UPS = 6
 STEADY = 0.95  # a warm-up that is less than 5% faster than the best so far is the last

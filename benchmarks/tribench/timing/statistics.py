@@ -13,7 +13,7 @@ WORTH_NAMING = 1.03  # a smaller gap is a tie, however sure
 
 @dataclass(frozen=True)
 class Estimate:
-    median: float
+    median: float  # the geometric mean, over the processes, of each one's median
     low: float | None = None  # of the 95% interval; None from a single process
     high: float | None = None
 
@@ -31,29 +31,21 @@ class Estimate:
         low, high = (None if x is None else 1 / x for x in (self.high, self.low))
         return Estimate(1 / self.median, low, high)
 
+    @property
+    def width(self) -> float:
+        """The upper side of the interval, which is the wider one, as a share of the value."""
+        return math.inf if self.high is None else self.high / self.median - 1
+
     def is_clearly_above_one(self) -> bool:
         return self.low is not None and self.low > 1 and self.median > WORTH_NAMING
 
 
-def estimate(values: Sequence[float]) -> Estimate:
+def estimate(values: Sequence[float], risk: float = 0.05) -> Estimate:
     """From one value per process: their geometric mean, with Student's interval."""
     logs = [math.log(value) for value in values]
     if len(logs) == 1:
         return Estimate(values[0])
-    return _interval(fmean(logs), stdev(logs) / math.sqrt(len(logs)), len(logs) - 1, 0.05)
-
-
-def single(value: float, alike: Sequence[Sequence[float]]) -> Estimate:
-    """A time taken once, with the spread between processes of groups of times like it."""
-    variance, freedom = _pooled_variance(alike)
-    if freedom == 0:
-        return Estimate(value)
-    return _interval(math.log(value), math.sqrt(variance), freedom, 0.05)
-
-
-def paired_ratio(above: Sequence[float], below: Sequence[float]) -> Estimate:
-    """For times interleaved round by round, where the machine's drift cancels."""
-    return estimate([a / b for a, b in zip(above, below, strict=True)])
+    return _interval(fmean(logs), stdev(logs) / math.sqrt(len(logs)), len(logs) - 1, risk)
 
 
 def unpaired_ratio(above: Sequence[float], below: Sequence[float], risk: float) -> Estimate:

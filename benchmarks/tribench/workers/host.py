@@ -5,7 +5,7 @@ import platform
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module, metadata
 from importlib.util import find_spec
 from operator import matmul
@@ -36,6 +36,7 @@ class Host:
         self.user_path: str | None = None
         self.tuned: Tuned | None = None
         self.peak = 0.0
+        self.compiler_start_seconds: float | None = None
 
     def start(self, framework: str, requires: tuple[str, ...], process: Process) -> Started:
         names = _require_installed(framework, requires)
@@ -57,11 +58,14 @@ class Host:
         versions |= {"numpy": metadata.version("numpy"), "python": platform.python_version()}
         return Started({name: str(v) for name, v in versions.items()}, flags, gpu, seconds)
 
-    def warm_compiler(self) -> None:
-        if self.tuned is None:
-            return self.runtime.warm_compiler()
-        with self._skipping_if_tuned_code_breaks():
-            return self.tuned.warm_compiler()
+    def warm_compiler(self) -> float:
+        """Gives the seconds that the compiler took to start, whenever that was."""
+        if self.compiler_start_seconds is None:
+            began = perf_counter()
+            with self._skipping_if_tuned_code_breaks() if self.tuned else nullcontext():
+                (self.tuned or self.runtime).warm_compiler()
+            self.compiler_start_seconds = perf_counter() - began
+        return self.compiler_start_seconds
 
     def build(self, kind: Kind, workload: Workload, mode: Mode, user: UserFile | None) -> int:
         """Make a cell from the shipped file or the user's, and give its number."""

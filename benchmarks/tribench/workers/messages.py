@@ -20,6 +20,10 @@ class CellFailure(Exception):
         self.details, self.full_error = details, full_error
 
 
+class Abandoned(Exception):
+    """The run is being stopped. A thread that was waiting for a worker ends, and notes nothing."""
+
+
 @dataclass
 class Request:
     cell: int | None  # the number of a hosted cell, or None for the host itself

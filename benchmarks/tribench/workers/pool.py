@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, Self, TypeVar
 
 from tribench import worker_log
 from tribench.interface import Process
 from tribench.outputs import writing
 from tribench.planning.cells import Cell, Implementation
-from tribench.workers.messages import CellFailure, Started
+from tribench.workers.messages import Abandoned, CellFailure, Started
 from tribench.workers.process import Worker
 
+T = TypeVar("T")
+R = TypeVar("R")
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -36,20 +39,38 @@ class Pool:
         self.log, self.timeout, self.cache, self.on_print = log, timeout, cache, on_print
         self.variables: dict[str, str] = {}  # for the environment of every worker
         self.workers: dict[tuple[Implementation, Process], tuple[Worker, Started]] = {}
+        self.launched: list[Worker] = []
+        self.is_closed = False
         self.refusals: dict[tuple[Implementation, Process], CellFailure] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        for worker, _ in self.workers.values():
+        self.close()
+
+    def close(self) -> None:
+        self.is_closed = True
+        for worker in self.launched:
+            worker.is_abandoned = True
             worker.close()
+
+    def side_by_side(self, work: Callable[[T], R], items: Iterable[T], at_once: int) -> list[R]:
+        """For work on different workers, while no clock runs."""
+        with ThreadPoolExecutor(at_once) as threads:
+            try:
+                return list(threads.map(work, items))
+            except BaseException:
+                self.close()  # or, after Ctrl-C, the threads would go on waiting for their workers
+                raise
 
     def worker(self, cell: Cell) -> tuple[Worker, Started]:
         return self.start(cell.implementation, cell.process)
 
     def start(self, implementation: Implementation, process: Process) -> tuple[Worker, Started]:
         key, framework = (implementation, process), implementation.framework
+        if self.is_closed:
+            raise Abandoned
         if key in self.refusals:
             raise self.refusals[key]
         if key not in self.workers or not self.workers[key][0].alive:
@@ -61,10 +82,11 @@ class Pool:
             )
             worker = Worker(
                 implementation.python,
-                variables | self._paths() | self.variables,
+                variables | {worker_log.VARIABLE: self.log.name} | self.variables,
                 self.log,
                 self.timeout,
             )
+            self.launched.append(worker)
             worker.on_print = self.on_print
             try:
                 started = worker.host.start(framework.name, requires, process)
@@ -87,12 +109,6 @@ class Pool:
             with suppress(CellFailure):  # it is replaced when it is next needed
                 worker.host.release()
 
-    def _paths(self) -> dict[str, str]:
-        paths = {worker_log.VARIABLE: self.log.name}
-        if self.cache:  # PyTorch keeps precompiled headers here, whatever its cache is set to
-            paths["TMPDIR"] = str(self.cache)
-        return paths
-
 
 def _variables(
     implementation: Implementation, process: Process, cache: Path | None
@@ -101,7 +117,12 @@ def _variables(
     if process.device == "cpu":
         variables["CUDA_VISIBLE_DEVICES"] = "-1"
         variables["KERAS_TORCH_DEVICE"] = "cpu"  # or Keras on PyTorch would take an Apple GPU
-    # Inductor cannot compile in a folder with a space in its name.
-    folder = str(cache / re.sub(r"\W", "_", implementation.label)) if cache else None
+    folder = None
+    if cache:
+        # Each worker has its own, as a new process would. Inductor can take no space in its name.
+        name = re.sub(r"\W", "_", implementation.label) + "_tuned" * process.tuned
+        (cache / name).mkdir(exist_ok=True)
+        # PyTorch keeps precompiled headers in TMPDIR, whatever its cache is set to.
+        folder = variables["TMPDIR"] = str(cache / name)
     variables |= implementation.framework.environment(process.device, process.threads, folder)
     return variables | dict(implementation.peer.variables if implementation.peer else ())

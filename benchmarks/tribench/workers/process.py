@@ -18,7 +18,7 @@ import psutil
 from tribench.frameworks import package_folder
 from tribench.workers.host import Host
 from tribench.workers.hosted import Hosted
-from tribench.workers.messages import LIFELINE, CellFailure, Reply, Request
+from tribench.workers.messages import LIFELINE, Abandoned, CellFailure, Reply, Request
 
 H = TypeVar("H", bound=Hosted[Any])
 _ENDED = object()
@@ -54,7 +54,7 @@ class Worker:
             start_new_session=True,  # Ctrl-C reaches the harness alone, which then ends the group
         )
         os.close(lifeline)
-        self.timeout, self.alive = timeout, True
+        self.timeout, self.alive, self.is_abandoned = timeout, True, False
         self.watch_memory, self.peak_bytes = False, 0
         self.on_print: Callable[[str], None] | None = None
         self.stats = psutil.Process(self.process.pid)
@@ -70,9 +70,9 @@ class Worker:
         return cast(H, _Remote(self, number))
 
     def request(self, request: Request) -> Any:
-        """Waits for the reply: one worker computes at a time."""
+        """Waits for the reply."""
         assert self.process.stdin
-        with contextlib.suppress(OSError):  # a dead worker is explained below
+        with contextlib.suppress(OSError, ValueError):  # a dead worker is explained below
             pickle.dump(request, self.process.stdin, protocol=5)
             self.process.stdin.flush()
         reply = self._wait()
@@ -124,7 +124,9 @@ class Worker:
         reason = f"the worker hung: no answer in {self.timeout:g} s (see --worker-timeout)"
         raise CellFailure("error", reason)
 
-    def _death(self) -> CellFailure:
+    def _death(self) -> CellFailure | Abandoned:
+        if self.is_abandoned:
+            return Abandoned()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(5)
         self.close()
