@@ -133,10 +133,10 @@ def csv(files: Files) -> str:
     for name, results in files.items():
         setups = ["; ".join(wording.setup(results, [cell])) for cell in results.cells]
         frames.append(results.to_frame().assign(file=name, setup=setups, command=results.command))
-    return pd.concat(frames).map(_not_a_formula).to_csv(index=False, lineterminator="\n")
+    return pd.concat(frames).map(not_a_formula).to_csv(index=False, lineterminator="\n")
 
 
-def _not_a_formula(value: object) -> object:
+def not_a_formula(value: object) -> object:
     if isinstance(value, list):
         return written(value)
     risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
