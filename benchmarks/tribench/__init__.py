@@ -4,7 +4,20 @@ from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Results", "check", "compare", "load", "run", "show", "train", "workload"]
+__all__ = [
+    "InputError",
+    "Results",
+    "check",
+    "compare",
+    "grade",
+    "load",
+    "new",
+    "predict",
+    "run",
+    "show",
+    "train",
+    "workload",
+]
 
 
 def __getattr__(name: str) -> Any:

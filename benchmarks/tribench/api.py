@@ -1,19 +1,19 @@
 """The Python API. Keywords are the command line's options: see docs/commands.md."""
 
-import io
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tribench.errors import InputError
+from tribench import saved_models
+from tribench.errors import InputError, require_choice
+from tribench.grading.marks import grade_folder
 from tribench.harness.cluster import run_on_cluster
 from tribench.harness.execute import Outcome, execute
 from tribench.harness.training import Fit
-from tribench.interface import Array
-from tribench.options import Options
-from tribench.outputs import write_whole
+from tribench.options import READING, Options
+from tribench.outputs import require_free, write_whole
 from tribench.planning.cells import plan
 from tribench.planning.specs import single_spec
 from tribench.reports.comparison import Comparison, compare_results
@@ -21,7 +21,9 @@ from tribench.reports.wording import file_name
 from tribench.results.records import Results
 from tribench.results.storage import load
 from tribench.shipped_code import listing as show
+from tribench.starters import write_implementation
 from tribench.tasks.definition import Problem
+from tribench.tasks.encodings import Windows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +35,10 @@ __all__ = [
     "Trained",
     "check",
     "compare",
+    "grade",
     "load",
+    "new",
+    "predict",
     "run",
     "show",
     "train",
@@ -52,43 +57,37 @@ class Trained(Results):
 
         return training_pictures(self)
 
-    def predict(self, new: Any = None) -> "pd.DataFrame":
+    def predict(self, new: Any = None, **reading: Any) -> "pd.DataFrame":
         """Predictions in the data's own units: a column for each cell, from the weights it learned.
 
-        `new` is rows of features, as a DataFrame or an array. For a series it is the values that
-        follow its end, perhaps none; there is a forecast after the end, and after each of them.
-        Without `new`, the predictions are those for the workload's own rows.
+        `new` is as for `tribench.predict`. Without it, they are for the workload's own rows.
         """
         import pandas as pd
 
-        columns, several = {}, len({fit.record.label for fit in self.fits}) < len(self.fits)
+        frames, several = {}, len({fit.record.label for fit in self.fits}) < len(self.fits)
         for fit in self.fits:
-            values = fit.predictions if new is None else _predict(fit, new)
-            index = fit.problem.rows if new is None else None
-            for i in range(values.shape[1]):
-                name = fit.record.name if several else fit.record.label
-                name += f" {i + 1}" * (values.shape[1] > 1)
-                columns[name] = pd.Series(values[:, i], index).sort_index()
-        return pd.DataFrame(columns)
+            name = fit.record.name if several else fit.record.label
+            if new is None:
+                frames[name] = pd.DataFrame(fit.predictions, fit.problem.rows).sort_index()
+            elif predictor := fit.predictor:
+                frames[name] = predictor.predict(new, _checked(reading))
+            else:
+                raise InputError("to predict new rows with your own model, load `weights` into it")
+        return _side_by_side(frames)
 
-    def save_fits(self, folder: Path) -> list[Path]:
-        """Each cell's weights as .npz, and its predictions in the data's units as .csv."""
-        import pandas as pd
-
-        written = []
+    def save(self, folder: str | Path, overwrite: bool = False) -> list[Path]:
+        """Each cell's weights, the rest of its model for `predict`, and its predictions."""
+        files = {}
         for fit in self.fits:
-            stem, problem = file_name(fit.record.name), fit.problem
-            written += [folder / f"{stem}-weights.npz", folder / f"{stem}-predictions.csv"]
-            np.savez(archive := io.BytesIO(), allow_pickle=False, **fit.weights)
-            write_whole(written[-2], archive.getvalue())
-            training = np.arange(len(fit.predictions)) < len(problem.workload.x)
-            columns = {"row": problem.rows, "split": np.where(training, "train", "test")}
-            for i in range(outputs := max(problem.targets.shape[1], fit.predictions.shape[1])):
-                for name, values in (("actual", problem.targets), ("predicted", fit.predictions)):
-                    if i < values.shape[1]:
-                        columns[name + (str(i + 1) if outputs > 1 else "")] = values[:, i]
-            write_whole(written[-1], pd.DataFrame(columns).to_csv(index=False).encode())
-        return written
+            stem = Path(folder).expanduser() / file_name(fit.record.name)
+            files[Path(f"{stem}{saved_models.WEIGHTS}")] = saved_models.as_npz(fit.weights)
+            if predictor := fit.predictor:
+                files[Path(f"{stem}{saved_models.MODEL}")] = saved_models.as_json(predictor)
+            files[Path(f"{stem}-predictions.csv")] = _predictions_as_csv(fit)
+        require_free(files, (), overwrite, "choose another folder, or give overwrite=True")
+        for path, content in files.items():
+            write_whole(path, content)
+        return list(files)
 
 
 def run(*names: str, progress: bool = True, **options: Any) -> Results:
@@ -105,6 +104,40 @@ def train(task: str, progress: bool = True, **options: Any) -> Trained:
     """The whole recipe: losses, metrics, weights and pictures."""
     outcome = perform(Options.from_python(command="train", tasks=task, **options), progress)
     return Trained(**vars(outcome.results), fits=outcome.fits)
+
+
+def predict(saved: str | Path, new: Any = None, **reading: Any) -> "pd.DataFrame":
+    """A column of predictions for each model that `train` saved in a folder, or for one of them.
+
+    `new` is rows of features: a file, a DataFrame, a dictionary or an array. For a series it is the
+    values that follow its end, perhaps none; there is a forecast after the end, and after each.
+    """
+    frames = {}
+    for name, files in saved_models.files_of(Path(saved).expanduser()).items():
+        predictor = saved_models.load_predictor(*files)
+        if new is None and not isinstance(predictor.encode, Windows):
+            raise InputError("give the new rows to predict for, as --data FILE")
+        frames[name] = predictor.predict(new, _checked(reading))
+    return _side_by_side(frames)
+
+
+def new(task: str, framework: str, file: str | Path, exercise: bool = False) -> None:
+    """Write a file to edit, or an exercise to complete. It never replaces one."""
+    write_implementation(task, framework, Path(file).expanduser(), exercise)
+
+
+def grade(
+    folder: str | Path,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    time_limit: float | None = None,
+    progress: bool = True,
+) -> "pd.DataFrame":
+    """A row for each exercise under the folder. This runs their code, with your permissions."""
+    import pandas as pd
+
+    folder, out = Path(folder).expanduser(), Path(out).expanduser() if out else None
+    return pd.DataFrame(grade_folder(folder, out, overwrite, time_limit, progress))
 
 
 def workload(task: str, **options: Any) -> Problem:
@@ -126,17 +159,31 @@ def perform(options: Options, progress: bool = True) -> Outcome:
     return execute(options, plan(options), progress)
 
 
-def _predict(fit: Fit, new: Any) -> Array:
-    """By the reference's forward pass, with which the cell's own was checked."""
-    from tribench_datasets.own import DataError, as_features
+def _checked(reading: dict[str, Any]) -> dict[str, Any]:
+    for name in reading:
+        require_choice("option", name, READING)
+    options = Options.from_python(data="", **reading)
+    return {name: getattr(options, name) for name in READING}
+
+
+def _side_by_side(frames: dict[str, "pd.DataFrame"]) -> "pd.DataFrame":
+    import pandas as pd
+
+    columns = {}
+    for name, frame in frames.items():
+        for i in range(outputs := frame.shape[1]):
+            columns[f"{name} {i + 1}" if outputs > 1 else name] = frame[i]
+    return pd.DataFrame(columns)
+
+
+def _predictions_as_csv(fit: Fit) -> bytes:
+    import pandas as pd
 
     problem = fit.problem
-    if not (fit.predict and problem.encode):
-        raise InputError("to predict new rows with your own model, load `weights` into it")
-    try:
-        series = problem.trend is not None
-        raw = np.asarray(new, float).ravel() if series else as_features(new, problem.table)
-    except DataError as error:
-        raise InputError(str(error)) from None
-    inputs, to_units = problem.encode(raw)
-    return to_units(fit.predict(fit.weights, inputs))
+    training = np.arange(len(fit.predictions)) < len(problem.workload.x)
+    columns = {"row": problem.rows, "split": np.where(training, "train", "test")}
+    for i in range(outputs := max(problem.targets.shape[1], fit.predictions.shape[1])):
+        for name, values in (("actual", problem.targets), ("predicted", fit.predictions)):
+            if i < values.shape[1]:
+                columns[name + (str(i + 1) if outputs > 1 else "")] = values[:, i]
+    return pd.DataFrame(columns).to_csv(index=False).encode()

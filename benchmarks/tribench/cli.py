@@ -8,19 +8,27 @@ import signal
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
 from tribench import __version__
 from tribench.errors import InputError
-from tribench.options import DEFAULT_THRESHOLD, Options, percentage
+from tribench.options import DEFAULT_THRESHOLD, READING, Options, percentage
 from tribench.outputs import require_free, write_whole
 
 TASK = "a name from `info`, or the path of a folder with your own model"
 RUNS = Path("tribench-runs")
-SAVED = ("-fit.png", "-loss.png", "-forecast.png", "-weights.npz", "-predictions.csv")  # by `train`
+# The endings of the files that `train` writes.
+SAVED = (
+    "-fit.png",
+    "-loss.png",
+    "-forecast.png",
+    "-weights.npz",
+    "-model.json",
+    "-predictions.csv",
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -78,6 +86,15 @@ def _parser() -> Parser:
         if name == "train":
             add("--save", metavar="FOLDER", help="put the pictures, weights and predictions here")
 
+    add = command("predict", _predict, "for new rows, from what `train --save` wrote")
+    add("saved", type=Path, metavar="FOLDER|WEIGHTS")
+    add("--data", metavar="FILE", help="the new rows; for a series, any values after its end")
+    for option in fields(Options):
+        if option.name in READING:
+            add(f"--{option.name}", **option.metadata["how"])
+    add("--out", type=Path, metavar="FILE", help="save the CSV here (default: print it)")
+    add("--overwrite", action="store_true", help="replace that file if it exists")
+
     add = command("report", _report, "tables, plots or a web page from results files")
     add("files", metavar="FILE", nargs="+", type=Path)
     add("--format", help="md, latex, csv or html; or svg, pdf or png for a folder of plots")
@@ -106,6 +123,14 @@ def _parser() -> Parser:
     add("file", nargs="?", type=Path)
     add("--example", default="digits", help="for a folder: digits (the default) or reversal")
     add("--exercise", action="store_true", help="leave the parts that matter blank")
+
+    add = command(
+        "grade", _grade, "check every exercise in a folder; runs that code with your permissions"
+    )
+    add("folder", type=Path, metavar="FOLDER")
+    add("--out", type=Path, metavar="FILE", help="save the marks here, as CSV")
+    add("--overwrite", action="store_true", help="replace that file if it exists")
+    add("--time-limit", type=float, metavar="SECONDS", help="for each file (default: 45)")
 
     add = command("info", _info, "tasks, settings, datasets, frameworks and devices")
     add("--python", action="append", default=[], metavar="FRAMEWORK=PATH")
@@ -144,7 +169,7 @@ def _perform(parsed: argparse.Namespace) -> int:
         for name, picture in trained.pictures().items():
             saved.append(folder / f"{name}.png")
             write_whole(saved[-1], rendered(picture, "png"))
-        saved += trained.save_fits(folder) if parsed.save else []
+        saved += trained.save(folder, options.overwrite) if parsed.save else []
     if parsed.json:
         print(to_json(outcome.results), end="")
     else:
@@ -154,6 +179,27 @@ def _perform(parsed: argparse.Namespace) -> int:
     if not outcome.results.all_agree:
         print(f"The frameworks' own output is in {outcome.log}", file=sys.stderr)
     return 0 if outcome.results.ok else 1
+
+
+def _predict(parsed: argparse.Namespace) -> int:
+    from tribench.api import predict
+    from tribench.reports.formats import not_a_formula
+    from tribench.saved_models import files_of
+
+    inputs = [path for pair in files_of(parsed.saved.expanduser()).values() for path in pair]
+    inputs += [Path(parsed.data).expanduser()] if parsed.data else []
+    out = parsed.out and parsed.out.expanduser()
+    require_free([out] if out else [], inputs, parsed.overwrite)
+    frame = predict(parsed.saved, parsed.data, **{name: getattr(parsed, name) for name in READING})
+    text = frame.rename(columns=not_a_formula).to_csv(lineterminator="\n", float_format="%.10g")
+    if out:
+        write_whole(out, text.encode())
+        print(f"Saved {out}", file=sys.stderr)
+    else:
+        print(text, end="")
+    if lacking := frame.isna().any(axis="columns").sum():
+        print(f"Rows that lack a value, and so a prediction: {lacking:,}", file=sys.stderr)
+    return 0
 
 
 def _compare(parsed: argparse.Namespace) -> int:
@@ -202,6 +248,17 @@ def _new(parsed: argparse.Namespace) -> int:
     print(f"Wrote {parsed.file}. Edit it, then check it: {check}")
     print(f"To train with it alone: {shlex.join(['python', str(parsed.file)])}")
     return 0
+
+
+def _grade(parsed: argparse.Namespace) -> int:
+    from tribench.grading.marks import as_lines, grade_folder
+
+    out = parsed.out and parsed.out.expanduser()
+    marks = grade_folder(parsed.folder.expanduser(), out, parsed.overwrite, parsed.time_limit, True)
+    print(*as_lines(marks), sep="\n")
+    passed = sum(mark.result == "pass" for mark in marks)
+    print(f"{passed} of {len(marks)} pass." + (f" Saved {out}" if out else ""), file=sys.stderr)
+    return 0 if passed == len(marks) else 1
 
 
 def _info(parsed: argparse.Namespace) -> int:

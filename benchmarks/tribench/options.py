@@ -14,6 +14,7 @@ DEVICES = ("cpu", "gpu")
 DTYPES = ("float32", "float64")
 SIZES = ("small", "large")
 CLUSTERS = ("slurm", "local")
+READING = ("missing", "separator", "decimal", "header", "dates", "sheet")  # how to read a file
 FEWEST_ROUNDS, MOST_ROUNDS = 4, 10  # of a default run
 DEFAULT_PRECISION = 6.0  # percent
 DEFAULT_SECONDS, PATIENT_SECONDS = 230.0, 1800.0  # for adding rounds, without --precision and with

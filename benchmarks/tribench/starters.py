@@ -11,6 +11,17 @@ from tribench.tasks import tasks
 from tribench.user_folder import TASK_FILE
 
 FUNCTIONS = {"forward": ("forward", "call", "__call__"), "update": ("train_step",)}
+# Added to a prompt where the answer has this word, which only one framework uses.
+ADVICE = {
+    "backward()": "backward() adds to each weight's .grad, so clear the old gradients first",
+    "no_grad()": "Update inside torch.no_grad(), or autograd records that too",
+    "GradientTape": "A tf.GradientTape gives gradients only of what was computed inside it",
+    "PaperAdam": "For Adam use PaperAdam, imported above: Keras's own adds epsilon before the bias "
+    "correction, so it takes other steps than the paper's, PyTorch's and Optax's",
+    "value_and_grad": "nnx.value_and_grad differentiates a function from the model to its loss",
+    "nnx.Optimizer": "Wrap Optax's in nnx.Optimizer(model, ..., wrt=nnx.Param)",
+    "time_loop": "time_loop(rnn.cell, x) runs one of the layers in self.lstm",
+}
 
 
 def write_implementation(task: str, framework: str, path: Path, exercise: bool = False) -> None:
@@ -49,12 +60,10 @@ def blanks(task: str, source: str) -> Iterator[tuple[str, str]]:
     functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
     for number, (part, prompt) in enumerate(prompts.items(), 1):
         function = next(node for node in functions if node.name in FUNCTIONS.get(part, (part,)))
-        first, last = function.body[0], function.body[-1]
-        start = first.lineno - 1
-        if part == "update":  # the statement before the return
-            last = function.body[-2]
-            start = last.lineno - 1
+        start, indent = function.body[0].lineno - 1, " " * function.body[0].col_offset
         while lines[start - 1].lstrip().startswith("#"):
             start -= 1
-        blank = f'raise NotImplementedError("Blank {number} of {len(prompts)}: {prompt}")'
-        yield "".join(lines[start : last.end_lineno]), f"{' ' * first.col_offset}{blank}\n"
+        answer = "".join(lines[start : function.end_lineno])
+        advice = [text for word, text in ADVICE.items() if word in answer]
+        whole = ". ".join([f"Blank {number} of {len(prompts)}: {prompt}", *advice])
+        yield answer, f'{indent}raise NotImplementedError("{whole}")\n'

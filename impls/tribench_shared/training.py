@@ -1,17 +1,17 @@
 """Runs a trained task's file as its own `main` does, for the harness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
-from itertools import count
+from itertools import count, islice
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from tribench.interface import Array, Batches, Loop, Runtime, Weights, Workload
+from tribench.interface import Array, Batches, Loop, Runtime, Step, Unusable, Weights, Workload
 from tribench.terms import STOCK, Mode
 from tribench_shared.definitions import Definitions
 
@@ -85,7 +85,10 @@ class FileTrainer(ABC):
         return self.fused.kernels_in(model) if self.mode == "fused" else nullcontext()
 
     def feed(self, workload: Workload) -> None:
-        self.train = partial(self.definitions.function("fit"), self.step, self._batches(workload))
+        fit = self.definitions.function("fit")
+        if workload.widened and getattr(self.file, "EXERCISE", False):  # so it is never timed
+            fit = partial(_fit_that_must_stop, fit)
+        self.train = partial(fit, self.step, self._batches(workload))
 
     def advance(self, steps: int) -> None:
         with self.advising():
@@ -129,3 +132,13 @@ class FileTrainer(ABC):
             return iter(self.definitions.function("batches")(workload))
         data = [to_device(array) for array in (workload.x, workload.y, workload.batches)]
         return (self.file.take_batch(*data, to_device(np.array(step))) for step in count())
+
+
+def _fit_that_must_stop(fit: Callable[..., Any], step: Step, batches: Batches, steps: int) -> Any:
+    """A student's `for x, y in batches` would otherwise run until the worker counts as hung."""
+
+    def limited() -> Batches:
+        yield from islice(batches, 2 * steps + 20)
+        raise Unusable("`fit` does not stop: the batches never end, so take only `steps` of them")
+
+    return fit(step, limited(), steps)

@@ -1,6 +1,5 @@
 """`train`: the whole recipe, in the fastest mode that this machine can run."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from tribench.harness.whole_recipe import Learned, WholeRecipes
 from tribench.interface import Array, Weights
 from tribench.planning.cells import Cell
 from tribench.planning.own_task import scored
+from tribench.predicting import Predictor
 from tribench.results.records import CellResult, PlotData
 from tribench.tasks.definition import Problem
 from tribench.workers.pool import Pool
@@ -26,7 +26,13 @@ class Fit:
     record: CellResult
     weights: Weights
     predictions: Array
-    predict: Callable[[Weights, Array], Array] | None  # the NumPy reference's forward pass
+
+    @property
+    def predictor(self) -> Predictor | None:
+        """A user's own model has no reference to predict with."""
+        record, table, encode = self.record, self.problem.table, self.problem.encode
+        columns = (table.target, table.features, table.levels)
+        return encode and Predictor(record.task, record.settings, *columns, encode, self.weights)
 
 
 def train(session: Session) -> list[Fit]:
@@ -73,6 +79,8 @@ def _record(session: Session, live: LiveCell, learned: Learned) -> Fit:
         if len(targets)
     }
     record.rows, record.losses = len(problem.table.y), learned.progress.losses.tolist()
+    record.test_steps = list(learned.test_losses)
+    record.test_losses = list(learned.test_losses.values())
     record.baselines = problem.baselines
     if problem.coefficients:
         record.coefficients = dict(problem.coefficients(weights))
@@ -83,7 +91,7 @@ def _record(session: Session, live: LiveCell, learned: Learned) -> Fit:
     if learned.predictions_at_start is not None:
         record.before = problem.to_units(learned.predictions_at_start)[shown, 0].tolist()
     record.after = after[shown, 0].tolist()
-    return Fit(problem, record, weights, after, session.judges[spec].predict)
+    return Fit(problem, record, weights, after)
 
 
 def _record_own_model(session: Session, live: LiveCell, learned: Learned) -> Fit:
@@ -96,7 +104,7 @@ def _record_own_model(session: Session, live: LiveCell, learned: Learned) -> Fit
     session.recorder.results.samples[record.workload] = PlotData(
         "y", [], None, [], [], None, steps_per_epoch
     )
-    return Fit(problem, record, learned.progress.weights, predictions, None)
+    return Fit(problem, record, learned.progress.weights, predictions)
 
 
 def _plot_data(problem: Problem) -> tuple[Array, PlotData]:
@@ -109,6 +117,8 @@ def _plot_data(problem: Problem) -> tuple[Array, PlotData]:
             np.arange(start, min(start + MOST_DRAWN, count)),
             len(workload.x) - start,
         )
+    elif problem.test_y is not None:
+        first_test = int(np.sum(shown < len(workload.x)))
     rows, single = problem.rows[shown], len(table.features) == 1
     return shown, PlotData(
         target=table.target,

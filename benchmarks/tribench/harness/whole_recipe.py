@@ -1,6 +1,6 @@
 """Takes a checked cell on to the end of its recipe, and judges all of that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 
 import numpy as np
@@ -9,6 +9,7 @@ from tribench.agreement.precision import diverges
 from tribench.agreement.recipe import Recipe
 from tribench.agreement.runs import ReferenceRuns
 from tribench.agreement.stepwise import Stepwise, require_losses
+from tribench.harness.held_out import HeldOutLosses
 from tribench.harness.live import LiveCell
 from tribench.harness.session import Session
 from tribench.interface import Array, Weights
@@ -28,6 +29,7 @@ class Learned:
     progress: Progress
     predictions: Array
     predictions_at_start: Array | None = None
+    test_losses: dict[int, float] = field(default_factory=dict)  # by the steps taken
 
 
 @dataclass
@@ -43,31 +45,39 @@ class WholeRecipes:
         self.recipes: dict[Spec, Recipe] = {}
 
     def finish(self, live: LiveCell) -> Learned:
-        inputs = self.session.problems[live.cell.spec].inputs
+        problem = self.session.problems[live.cell.spec]
+        inputs = problem.inputs
         if live.cell.spec.task.kind == "solved":
             solver = live.worker.cell(live.number, HostedSolver)
             self.session.progress.advance()
             return Learned(solver.latest(), solver.predictions(inputs))
         trainer = live.worker.cell(live.number, HostedTrainer)
-        trained, singles = self._train(trainer, live)
+        held_out = HeldOutLosses(problem)
+        trained, singles = self._train(trainer, live, held_out)
         if live.cell.spec.task.folder:  # nothing can follow its dropout, so it is not judged
             model = live.worker.cell(live.number, HostedOwnModel)
             return Learned(
                 Progress(trained.losses, model.named_weights()), model.predictions(inputs)
             )
         self._judge(live, trainer, trained, singles)
-        return Learned(trained, trainer.predictions(inputs), trainer.predictions_at_start(inputs))
+        after, before = trainer.predictions(inputs), trainer.predictions_at_start(inputs)
+        return Learned(trained, after, before, held_out.with_ends(before, after))
 
-    def _train(self, trainer: HostedTrainer, live: LiveCell) -> tuple[Progress, list[SingleStep]]:
+    def _train(
+        self, trainer: HostedTrainer, live: LiveCell, held_out: HeldOutLosses
+    ) -> tuple[Progress, list[SingleStep]]:
         """It goes on from where the check stopped, in calls of about a second."""
         workload, progress = live.judge.workload, self.session.progress
         losses, weights, done = [live.finding.losses], trainer.latest().weights, live.judge.steps
         progress.advance(done)
+        held_out.note_checked_steps(live)
         spots = np.linspace(done, workload.steps, SPOT_CHECKS + 1, dtype=int)[1:] - 1
         singles, most = [], 1
         for spot in sorted({int(spot) for spot in spots if spot >= done}):
             while done <= spot:
-                began, count = perf_counter(), max(min(most, spot - done), 1)
+                held_out.note(done, trainer)
+                stop = min(spot, held_out.next_step(done))
+                began, count = perf_counter(), max(min(most, stop - done), 1)
                 taken = trainer.advance(count)
                 require_losses(taken, done, count, workload.dtype)
                 if done == spot:

@@ -47,14 +47,24 @@ def _name(cell: CellResult, cells: list[CellResult]) -> str:
 
 
 def _losses(cells: list[CellResult], data: PlotData) -> Figure:
-    picture, (axes,) = figure(f"{cells[0].workload}: training loss", (6.5, 4.2))
+    tested = [cell for cell in cells if cell.test_losses]
+    title = "training and test loss" if tested else "training loss"
+    picture, (axes,) = figure(f"{cells[0].workload}: {title}", (6.5, 4.2))
     steps, span = len(cells[0].losses), 1
     if data.steps_per_epoch > 1:  # single batches jump about, so a long run is averaged
         span = max(min(data.steps_per_epoch, steps // 50), steps // MOST_LOSSES, 1)
     kept = steps // span * span
     curves = [np.array(cell.losses[:kept], float).reshape(-1, span).mean(axis=1) for cell in cells]
     _overlay(axes, cells, np.arange(0, kept, span), curves)
-    averaged = f", averaged over {span} steps" * (span > 1)
+    for i, cell in enumerate(tested):
+        curves.append(np.array(cell.test_losses, float))
+        size = 3.5 + 1.5 * (len(tested) - 1 - i) * min(1, 3 / len(tested))
+        style: dict[str, Any] = {"color": colour(cell), "lw": 1, "ms": size, "mfc": "white"}
+        axes.plot(cell.test_steps, curves[-1], "o--", **style)
+    if tested:
+        axes.plot([], [], "-", color=INK, label="training rows")
+        axes.plot([], [], "o--", color=INK, lw=1, ms=4, mfc="white", label="test rows")
+    averaged = f", {'in training ' * bool(tested)}averaged over {span} steps" * (span > 1)
     scale = "log" if all((curve > 0).all() for curve in curves) else "linear"
     axes.set(xlabel="step", ylabel=f"loss{averaged}", yscale=scale)
     axes.legend(frameon=False)
@@ -69,16 +79,22 @@ def _before_and_after(cells: list[CellResult], data: PlotData) -> Figure:
     size = (2.6 + 3.7 * len(stages), 4.2)
     picture, panels = figure(cells[0].workload, size, columns=len(stages))
     target = short(data.target, LABEL)
+    x, y, test = np.array(data.x), np.array(data.y), slice(data.first_test or len(data.y), None)
+    training = slice(test.start)
+    held_out: dict[str, Any] = {"s": 18, "facecolors": "none", "edgecolors": INK, "lw": 0.5}
+    held_out |= {"marker": "^", "label": "held-out test rows" if len(y[test]) else None}
     for axes, (title, predictions) in zip(panels, stages.items(), strict=True):
         if data.feature is not None:
-            order = np.argsort(data.x)
-            axes.scatter(data.x, data.y, s=10, color=INK, alpha=0.6, lw=0, label="data")
-            _overlay(axes, cells, np.array(data.x)[order], predictions[:, order])
+            order, name = np.argsort(x), "training rows" if len(y[test]) else "data"
+            axes.scatter(x[training], y[training], s=10, color=INK, alpha=0.6, lw=0, label=name)
+            axes.scatter(x[test], y[test], **held_out)
+            _overlay(axes, cells, x[order], predictions[:, order])
             axes.set(xlabel=short(data.feature, LABEL), ylabel=target)
         else:
             for i, (cell, values) in enumerate(zip(cells, predictions, strict=True)):
                 area, name = 5 + 12 * (len(cells) - 1 - i), _name(cell, cells)
                 axes.scatter(data.y, values, s=area, color=colour(cell), lw=0, label=name)
+            axes.scatter(y[test], predictions[0, test], **held_out)
             ends = [min(data.y), max(data.y)]
             axes.plot(ends, ends, color=INK, linewidth=0.8, label="a perfect fit")
             axes.set(xlabel=f"actual {target}", ylabel=f"predicted {target}")

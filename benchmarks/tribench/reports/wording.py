@@ -6,6 +6,7 @@ from tribench.results.records import PEER, SHIPPED, CellResult, Results
 from tribench.results.summary import (
     best_modes,
     by_recipe_time,
+    by_workload,
     flops,
     grouped,
     ranking,
@@ -75,16 +76,19 @@ def intervals(results: Results) -> str:
 
 def imprecise(results: Results) -> str | None:
     """The cells that the time or the rounds ran out for."""
-    wanted = results.precision
-    names = [
-        f"{cell.workload} {cell.label} {cell.mode}" + " on the GPU" * (cell.device == "gpu")
-        for cell in results.cells
-        if wanted and cell.step_seconds and cell.step_seconds.width > wanted
-    ]
-    if not (wanted and names):
+    wanted, parts = results.precision, []
+    for cells in by_workload(cell for cell in results.cells if wanted and cell.step_seconds):
+        wide = [c for c in cells if wanted and c.step_seconds and c.step_seconds.width > wanted]
+        names = ", ".join(f"{cell.label} {cell.mode}" for cell in wide)
+        if len(wide) > 3:
+            narrow = ", ".join(f"{c.label} {c.mode}" for c in cells if c not in wide)
+            names = min(names, f"all but {narrow}" if narrow else "all", key=len)
+        where = cells[0].workload + " on the GPU" * (cells[0].device == "gpu")
+        parts += [f"{where} ({names})"] if wide else []
+    if not (wanted and parts):
         return None
     more = "--precision and --time-limit allow more rounds"
-    return f"Not within ±{100 * wanted:g}%: {', '.join(names)}. {more}."
+    return f"Not within ±{100 * wanted:g}%: {'; '.join(parts)}. {more}."
 
 
 def first_to_finish(cells: list[CellResult]) -> str | None:
@@ -260,4 +264,8 @@ def training_facts(cell: CellResult, most_coefficients: int = 24) -> dict[str, s
 def baselines(cells: list[CellResult]) -> str | None:
     found = next((cell.baselines for cell in cells if cell.baselines), {})
     naive = ", ".join(f"{name} {rmse:.5g}" for name, rmse in found.items())
-    return f"RMSE of naive predictions: {naive}." if naive else None
+    sentences = [f"RMSE of naive predictions: {naive}."]
+    for words, worse in grouped(cells, lambda cell: cell.worse_than_naive).items():
+        who = "" if len(worse) == len(cells) else f" in {', '.join(c.label for c in worse)}"
+        sentences += [f"The model{who} does {words}."] if words else []
+    return " ".join(sentences) if naive else None

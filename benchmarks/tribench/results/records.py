@@ -112,6 +112,8 @@ class CellResult:
     # From `train`.
     rows: int | None = None
     losses: list[float | None] = field(default_factory=list)
+    test_steps: list[int] = field(default_factory=list)  # where there are test rows
+    test_losses: list[float | None] = field(default_factory=list)  # after so many steps
     metrics: dict[str, float | None] = field(default_factory=dict)
     baselines: dict[str, float] = field(default_factory=dict)
     coefficients: dict[str, float | None] | None = None
@@ -152,6 +154,16 @@ class CellResult:
         return (
             ", ".join(f"{name} (off by {brief(size, 2)})" for name, size in sizes.items()) or None
         )
+
+    @property
+    def worse_than_naive(self) -> str | None:
+        """In words. Both are judged on the test rows, where there are any."""
+        rows = "test" if "test_rmse" in self.metrics else "train"
+        own = self.metrics.get(f"{rows}_rmse") or 0
+        better = [name for name, rmse in self.baselines.items() if own > 1.0001 * rmse]
+        where = "test" if rows == "test" else "training"
+        words = f"worse than the naive prediction ({' and '.join(better)}) on the {where} rows"
+        return words if better else None
 
     @property
     def hardware(self) -> str:
@@ -258,7 +270,8 @@ class Results:
             "workload label mode device dtype verdict reason accepted error checked step_seconds "
         )
         shown += "step_seconds_low step_seconds_high first_call_seconds train_rmse test_rmse "
-        shown += "train_accuracy"
+        shown += "train_accuracy note"
+        frame["note"] = [cell.worse_than_naive for cell in self.cells]
         frame = frame.filter(shown.split()).dropna(axis="columns", how="all")
         return frame.to_html(index=False, na_rep="", float_format="{:.4g}".format)
 

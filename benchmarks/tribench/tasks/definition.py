@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tribench.interface import Array, Settings, Weights, Workload
+from tribench.tasks.encodings import Encoding
 from tribench.tasks.settings import Setting
 from tribench.terms import Hints, Kind
 from tribench.user_folder import Folder
@@ -43,11 +44,12 @@ class Problem:
     targets: Array  # for those rows, in the data's units
     rows: Array  # where each of them is in the table
     to_units: Callable[[Array], Array]  # takes the predictions for those rows
-    encode: Callable[[Array], tuple[Array, Callable[[Array], Array]]] | None  # for new data
+    encode: Encoding | None  # for new data
     coefficients: Callable[[Weights], dict[str, float]] | None = None
     baselines: dict[str, float] = field(default_factory=dict)  # RMSE of naive predictions
     trend: Array | None = None  # of a series, for every row of the table
     certified: Array | None = None  # published coefficients
+    test_y: Array | None = None  # the targets of the test rows, in the model's units
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """The coefficients that minimise the squared error, in closed form."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from tribench.errors import InputError
 from tribench.interface import Array, Settings, Weights, Workload
 from tribench.tasks.definition import Cost, Preset, Problem, Task
+from tribench.tasks.encodings import Powers
 from tribench.tasks.recipe import mean_baseline
 from tribench.tasks.settings import SEED, choice, switch, whole
 from tribench_datasets import Table
@@ -23,9 +22,7 @@ def build(table: Table, settings: Settings, dtype: str) -> Problem:
     if len(set(names)) < len(names):
         raise InputError("a feature is named 'intercept'; rename it, or --set intercept=false")
 
-    def encode(x: Array) -> tuple[Array, Callable[[Array], Array]]:
-        x = x**powers if len(powers) > 1 else x
-        return np.column_stack([np.ones(len(x)), x]) if settings["intercept"] else x, np.positive
+    encode = Powers(settings["degree"], settings["intercept"])
 
     def coefficients(weights: Weights) -> dict[str, float]:
         return dict(zip(names, weights["coefficients"][:, 0].tolist(), strict=True))

@@ -8,6 +8,7 @@ from tribench.tasks.definition import Cost, Preset, Problem, Scale, Task
 from tribench.tasks.recipe import (
     FULL_BATCHES,
     MINI_BATCHES,
+    STEP_AND_LOOP,
     dense_cost,
     descent_for,
     table_problem,
@@ -47,7 +48,9 @@ TASK = Task(
     blanks={
         "forward": "return the matrix product of x and the weights w",
         "loss": "return the mean of the squared errors, as one number",
-        "update": "move model.w against its gradient, by the learning rate, in place",
+        "train_step": "find the loss on x and y and its gradient, move model.w against that by the "
+        "learning rate, in place, and return the loss",
+        "fit": STEP_AND_LOOP["fit"],
     },
     settings={
         **TRAINING,

@@ -7,6 +7,7 @@ from tribench.tasks.definition import Cost, Preset, Problem, Scale, Task
 from tribench.tasks.recipe import (
     FULL_BATCHES,
     MINI_BATCHES,
+    STEP_AND_LOOP,
     dense_cost,
     descent_for,
     table_problem,
@@ -47,6 +48,7 @@ TASK = Task(
         "forward": "return the dense layer's output for x",
         "loss": "return the mean of the squared errors, as one number",
         "optimizer": "return the stock SGD, at settings['learning_rate']",
+        **STEP_AND_LOOP,
     },
     settings=TRAINING,
     small=Preset("line", {"epochs": 200}),

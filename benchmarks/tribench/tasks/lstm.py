@@ -1,6 +1,5 @@
 """A one-step-ahead forecast of a series, less its trend."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tribench.errors import InputError
 from tribench.interface import Array, Settings, Weights
 from tribench.tasks.definition import Cost, Preset, Problem, Task
-from tribench.tasks.recipe import ADAM_HINTS, training_workload, weight_generator
+from tribench.tasks.encodings import Windows
+from tribench.tasks.recipe import ADAM_HINTS, STEP_AND_LOOP, training_workload, weight_generator
 from tribench.tasks.settings import TRAINING, switch, whole
 from tribench.terms import Hints
 from tribench_datasets import Table
@@ -48,23 +48,19 @@ def build(table: Table, settings: Settings, dtype: str) -> Problem:
     windows = sliding_window_view((values - trend(time)) / spread, window + 1)[rows - window]
     x, y = windows[:, :-1, None].astype(dtype), windows[:, -1:]
 
-    def units_at(times: Array) -> Callable[[Array], Array]:
-        return lambda predictions: back(predictions * spread + trend(times)[:, None])
+    def to_units(predictions: Array) -> Array:
+        return back(predictions * spread + trend(time[rows])[:, None])
 
-    def encode(later: Array) -> tuple[Array, Callable[[Array], Array]]:
-        """Values that follow the series; one forecast follows the series, and one each of them."""
-        times = np.append(time[-window:], time[-1] + 1 + np.arange(later.size))
-        known = forward(np.append(series[-window:], later))
-        if times[window - 1] - times[0] != window - 1:
-            raise InputError("the series has a gap in its last window, so it cannot be continued")
-        inputs = sliding_window_view((known - trend(times)) / spread, window)[..., None]
-        return inputs, units_at(times[window - 1 :] + 1)
-
+    fitted = (trend.coef.tolist(), trend.domain.tolist(), float(spread))
+    end = (time[-window:].tolist(), series[-window:].tolist(), len(series))
+    encode = Windows(settings["log"], *fitted, *end)
     weights = first_weights(settings)
     workload = training_workload(TASK.name, settings, dtype, x[:training], y[:training], weights)
     naive = naive_errors(table, rows[training:])
-    reading = (table.y[rows], rows, units_at(time[rows]), encode)
-    return Problem(workload, table, x, *reading, None, naive, back(trend(time)))
+    reading = (table.y[rows], rows, to_units, encode)
+    return Problem(
+        workload, table, x, *reading, None, naive, back(trend(time)), test_y=y[training:]
+    )
 
 
 def naive_errors(table: Table, test_rows: Array) -> dict[str, float]:
@@ -139,6 +135,7 @@ TASK = Task(
         "loss": "return the mean of the squared errors, as one number",
         "optimizer": "return the paper's Adam at settings['learning_rate']: betas 0.9 and 0.999, "
         "epsilon 1e-8",
+        **STEP_AND_LOOP,
     },
     settings={
         **TRAINING,

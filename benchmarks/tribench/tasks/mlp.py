@@ -10,6 +10,7 @@ from tribench.tasks.recipe import (
     ADAM_HINTS,
     FULL_BATCHES,
     MINI_BATCHES,
+    STEP_AND_LOOP,
     dense_cost,
     table_problem,
     training_rows,
@@ -70,6 +71,7 @@ TASK = Task(
         "loss": "return the mean of the squared errors, as one number",
         "optimizer": "return SGD with settings['momentum'], or Adam (epsilon 1e-8) where "
         "settings['optimizer'] is 'adam'",
+        **STEP_AND_LOOP,
     },
     settings={
         **TRAINING,

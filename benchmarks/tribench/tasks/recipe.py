@@ -9,11 +9,19 @@ import numpy as np
 
 from tribench.interface import Array, Settings, Weights, Workload
 from tribench.tasks.definition import Cost, Problem, Scale, rmse
+from tribench.tasks.encodings import Scaling
 from tribench_datasets import Table
 
 ADAM_HINTS = (
     "another Adam: the recipe's has betas 0.9 and 0.999, epsilon 1e-8, and no AMSGrad or decay",
 )
+# The last two blanks of an exercise.
+STEP_AND_LOOP = {
+    "train_step": "find the loss on x and y and its gradients, have the optimiser update the "
+    "weights, and return that loss",
+    "fit": "call step(x, y) on exactly `steps` of the batches, which never end, and return the "
+    "list of losses",
+}
 # The exercises' recipes: seven mini-batches, and five full ones.
 MINI_BATCHES = {"rows": 23, "features": 5, "batch_size": 7, "epochs": 2, "learning_rate": 0.03}
 FULL_BATCHES = {"rows": 11, "features": 2, "epochs": 5, "learning_rate": 0.004}
@@ -87,13 +95,11 @@ def table_problem(
     named = None
     if coefficients and workload.outputs == 1:
         named = partial(coefficients, table, x_scale, y_scale)
-
-    def encode(new: Array) -> tuple[Array, Callable[[Array], Array]]:
-        return x_scale.apply(new), y_scale.undo
-
-    return Problem(
-        workload, table, inputs, y, rows, y_scale.undo, encode, named, mean_baseline(y, split)
-    )
+    scales = (x_scale.offset, x_scale.spread, y_scale.offset, y_scale.spread)
+    encode = Scaling(*(np.ravel(each).tolist() for each in scales))
+    reading = (y, rows, y_scale.undo, encode, named, mean_baseline(y, split))
+    test_y = y_scale.apply(y[split:]) if split < len(y) else None
+    return Problem(workload, table, inputs, *reading, test_y=test_y)
 
 
 def training_rows(rows: int, settings: Settings) -> int:
