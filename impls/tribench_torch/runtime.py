@@ -64,6 +64,12 @@ def compilations() -> int:
     return _compilations
 
 
+def note_compilation() -> None:
+    """For one that does not go through Dynamo, and so is not in the log."""
+    global _compilations
+    _compilations += 1
+
+
 def graph_breaks() -> int:
     return len(set(re.findall(r"Graph break .*in user code at (.*)", _break_log.new_text())))
 

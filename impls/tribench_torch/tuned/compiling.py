@@ -1,11 +1,14 @@
-"""torch.compile with tuned options."""
+"""Inductor, the compiler behind torch.compile, with tuned options."""
 
 from collections.abc import Callable
 from functools import cache
-from types import FunctionType
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch._inductor import config
+from torch._inductor.compile_fx import compile_fx, compile_fx_inner
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from tribench_torch import runtime
 
@@ -13,8 +16,8 @@ OPTIONS: dict[str, Any] = {
     "pattern_matcher": False,  # in 2.13, folding a sum into a product drops SGD's learning rate
     "fallback_random": True,  # dropout then draws the same numbers as the plain step
 }
-if torch.__version__ < "2.13":  # its planner loses its place inside a while_loop
-    OPTIONS["allow_buffer_reuse"] = False
+if hasattr(config.aot_inductor, "enable_line_tables"):  # debugging aids, which slow the compiler
+    OPTIONS["aot_inductor.enable_line_tables"] = False
 PARALLEL_FROM = 32_768  # values in a loop; waking other threads for less costs more than it saves
 
 
@@ -22,20 +25,39 @@ def options_for(device: torch.device) -> dict[str, Any]:
     if device.type != "cpu":
         return OPTIONS
     return OPTIONS | {
-        "cpp_wrapper": True,  # no Python in the compiled code, loops included
+        "cpp_wrapper": True,  # no Python in the compiled code
+        "cpp.vec_isa_ok": True,  # or it compiles a test program for each vector instruction set
         "cpp.min_chunk_size": PARALLEL_FROM // max(torch.get_num_threads(), 2),  # for each thread
     }
 
 
-def compile_whole(function: Any, device: torch.device) -> Callable[..., Any]:
-    """With a graph break as an error."""
-    # Dynamo keeps at most 8 variants for each code object, so every loop gets a copy of its own.
-    code = function.__code__.replace()
-    copy = FunctionType(code, function.__globals__, closure=function.__closure__)
-    return torch.compile(copy, fullgraph=True, dynamic=False, options=options_for(device))
+def compile_in_place(function: Callable[..., object], tensors: list[Tensor]) -> Callable[[], object]:
+    """Gives `function(*tensors)`, compiled, for a function that only writes into its arguments.
+
+    torch.compile would trace it once more, and check its arguments again at every call.
+    """
+    compiled = []
+
+    def compile_and_keep(*arguments: Any, **options: Any) -> Any:
+        compiled.append(compile_fx_inner(*arguments, **options))
+        return compiled[-1]
+
+    def without_result(*arguments: Tensor) -> tuple[()]:
+        function(*arguments)
+        return ()
+
+    graph = make_fx(without_result, tracing_mode="fake", _allow_non_fake_inputs=True)
+    with torch.no_grad():
+        options = options_for(tensors[0].device)
+        wrapped: Any = compile_fx(graph(*tensors), tensors, compile_and_keep, options)
+    runtime.note_compilation()
+    if len({tensor.untyped_storage().data_ptr() for tensor in tensors}) < len(tensors):
+        return lambda: wrapped(*tensors)  # the wrapper deals with tensors that share memory
+    bare = compiled[0].current_callable
+    return lambda: bare(tensors.copy())  # it empties the list
 
 
 @cache
 def warm_compiler() -> None:
     runtime.require_compiler()
-    compile_whole(lambda x: x.sin() + 1, runtime.device)(torch.ones(64, device=runtime.device))
+    compile_in_place(lambda x: x.sin_(), [torch.ones(64, device=runtime.device)])()

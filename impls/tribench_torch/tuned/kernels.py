@@ -14,7 +14,7 @@ from tribench_shared.tuned.shapes import is_narrow, is_short
 from tribench_torch.tuned import lstm_kernel
 from tribench_torch.tuned.products import PRODUCTS, REPLACEMENTS
 
-TINY = 4096  # values in a batch, where an iteration of the loop costs as much as the arithmetic
+TINY = 4096  # values in a batch, where a compiled call costs as much as the arithmetic
 SMALL = 300_000  # weights times rows, below which a second thread costs more than it saves
 ACTIVATIONS = (
     *(torch.sigmoid, torch.tanh, torch.relu),
@@ -34,11 +34,11 @@ class Kernels:
         narrow = is_narrow((weight.shape for weight in weights), len(x))
         self.features_first = self.on_cpu and narrow and not has_lstm
 
-        # Small LSTMs run on one thread. Tiny linear models take four steps per loop iteration.
+        # Small LSTMs run on one thread. Tiny linear models take eight steps in each compiled call.
         work = sum(weight.numel() for weight in weights) * len(x)
         self.one_thread = self.on_cpu and has_lstm and work < SMALL
-        tiny = len(weights) <= 2 and x.numel() * y[0].numel() <= TINY
-        self.steps_per_iteration = 4 if tiny and not (has_lstm or self.features_first) else 1
+        tiny = self.on_cpu and len(weights) <= 2 and x.numel() * y[0].numel() <= TINY
+        self.steps_per_call = 8 if tiny and not (has_lstm or self.features_first) else 1
 
         self.functions: dict[Any, Callable[..., Any]] = {}
         if has_lstm:

@@ -106,9 +106,7 @@ class TorchLoop(FusedLoop):
             self.kernels_used["CUDA graph"] = None
             if not all(tensor.is_cuda for tensor in pure.state):
                 raise refusals.because("it changes a tensor that is not on the GPU")
-            repeat = repeating.cuda_graph(pure, like_loss)
-        else:
-            repeat = repeating.while_loop(pure, like_loss, kernels.steps_per_iteration)
+        repeat = repeating.repeater(pure, like_loss, kernels.steps_per_call)
         if kernels.one_thread:
             self.kernels_used["one thread"] = None
 

@@ -59,7 +59,7 @@ def trace(
         changed = compress(traced.values(), changes)
         return [torch.atleast_1d(tensor.detach()) for tensor in changed], loss.detach()
 
-    # torch.compile takes a float64 scalar, such as Adam's step, by value, and loses its update.
+    # Inductor takes a float64 scalar, such as Adam's step, by value, and loses its update.
     inputs = [torch.atleast_1d(tensor.detach()) for tensor in real]
     # As under Dynamo, torch.optim then counts its steps in tensors.
     with mock.patch("torch.compiler.is_compiling", return_value=True):
