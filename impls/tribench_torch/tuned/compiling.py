@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._functorch import config as functorch_config
 from torch._inductor import config
 from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -14,6 +15,7 @@ from tribench_torch import runtime
 
 OPTIONS: dict[str, Any] = {
     "pattern_matcher": False,  # in 2.13, folding a sum into a product drops SGD's learning rate
+    "size_asserts": False,  # every call has the same tensors
     "fallback_random": True,  # dropout then draws the same numbers as the plain step
 }
 if hasattr(config.aot_inductor, "enable_line_tables"):  # debugging aids, which slow the compiler
@@ -47,7 +49,8 @@ def compile_in_place(function: Callable[..., object], tensors: list[Tensor]) -> 
         return ()
 
     graph = make_fx(without_result, tracing_mode="fake", _allow_non_fake_inputs=True)
-    with torch.no_grad():
+    # Inductor's own cache stays on. A hit in this one would skip `compile_and_keep`.
+    with torch.no_grad(), functorch_config.patch(enable_autograd_cache=False):
         options = options_for(tensors[0].device)
         wrapped: Any = compile_fx(graph(*tensors), tensors, compile_and_keep, options)
     runtime.note_compilation()

@@ -42,6 +42,7 @@ def repeater(step: PureStep, like_loss: Tensor, unroll: int) -> Repeat:
         wanted.fill_(steps)
         for _ in range(-(-steps // unroll)):
             call()
+        torch.autograd.graph.increment_version(step.state)  # as any write in place would
         return losses.flatten()[:steps]
 
     return run
