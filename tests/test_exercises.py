@@ -109,6 +109,14 @@ def filled(task, framework, **answers):
             {"blank2": "return __import__('tribench_torch.mlp').mlp.loss(predictions, targets)"},
             "calls the answer",
         ),
+        ("linear-regression", {"blank4": "return loss(model(x), y)"}, "did not move"),
+        ("linear-layer", {"blank4": "return [step(x, y) for x, y in batches]"}, "does not stop"),
+        ("linear-layer", {"blank4": "return [step(*next(batches))]"}, "1 losses for"),
+        (
+            "mlp",
+            {"blank5": "return __import__('tribench_torch.mlp').mlp.fit(step, batches, steps)"},
+            "calls the answer: `fit`",
+        ),
         ("least-squares", {"blank2": "return auto(x, y)"}, "calls the answer"),
         ("least-squares", {"blank1": "return library(x, y)"}, "calls the answer"),
     ],
@@ -116,6 +124,26 @@ def filled(task, framework, **answers):
 def test_an_answer_that_fits_only_the_defaults_or_is_borrowed_fails(task, answers, said):
     results = tribench.check(impl=filled(task, "torch", **answers))
     assert not results.ok and any(said in (cell.reason or "") for cell in results.cells)
+
+
+@pytest.mark.needs("torch")
+def test_only_an_exercise_from_before_they_had_a_loop_is_lent_one():
+    path = filled("linear-regression", "torch")
+    source = path.read_text("utf-8") + "del compiled, batches, fit, main\n"
+    path.write_text(source, "utf-8")
+    assert "`fit` of its own" in tribench.check(impl=path).cells[0].reason
+    path.write_text(source.replace("from tribench import script\n", ""), "utf-8")
+    assert tribench.check(impl=path).ok
+
+
+@pytest.mark.parametrize("task", ["mlp", "lstm"])
+def test_only_the_keras_prompts_name_paper_adam(task):
+    def prompts(framework):
+        source = frameworks()[framework].task_file(task).read_text("utf-8")
+        return "".join(blank for _, blank in blanks(task, source))
+
+    assert "PaperAdam" in prompts("tensorflow") and "bias correction" in prompts("tensorflow")
+    assert "PaperAdam" not in prompts("torch") + prompts("jax")
 
 
 @pytest.mark.needs("torch")

@@ -111,6 +111,7 @@ def test_train_saves_pictures_weights_and_predictions_and_never_over_earlier_one
         "loss.png",
         "forecast.png",
         "weights.npz",
+        "model.json",
         "predictions.csv",
     }
     test = pd.read_csv(next(Path("out").glob("*.csv"))).query("split == 'test'")
@@ -166,3 +167,42 @@ def gradients(weights, x, y, settings):
     assert (shipped.verdict, shipped.check.recipe_error) == ("agrees", None)
     assert shipped.reach_in_words == "60 of 2,000 steps in float32"
     assert (mine.verdict, mine.check.place) == ("disagrees", "loss") and mine.check.step > 50
+
+
+@pytest.mark.parametrize(
+    ("task", "settings"),
+    [("mlp", {"rows": 60, "test_share": 0.25}), ("lstm", {"batch_size": "full", "hidden": 4})],
+)
+def test_the_test_curve_is_what_a_shorter_run_ends_with(task, settings):
+    def train(epochs):
+        return tribench.train(task, framework="numpy", set=settings | {"epochs": epochs})
+
+    trained = train(200)
+    (cell,), problem = trained.cells, trained.fits[0].problem
+    spread = np.ravel(problem.encode.spread if task == "lstm" else problem.encode.y_spread)[0]
+    assert (cell.test_steps[0], cell.test_steps[-1]) == (0, 200)
+    for i in (5, 30, -1):  # within the check's steps, past them, and at the end
+        rmse = train(cell.test_steps[i]).cells[0].metrics["test_rmse"]
+        assert cell.test_losses[i] == pytest.approx((rmse / spread) ** 2, rel=1e-4)
+    (axes,) = next(p for name, p in trained.pictures().items() if name.endswith("loss")).axes
+    assert any(list(line.get_ydata()) == cell.test_losses for line in axes.lines)
+
+
+@pytest.mark.parametrize("features", [1, 3])
+def test_a_fit_marks_the_held_out_rows(features):
+    settings = {"rows": 40, "features": features, "epochs": 3, "test_share": [0.25, 0]}
+    trained = tribench.train("mlp", framework="numpy", dataset="hills", set=settings)
+    split, whole = (p.axes[-1] for name, p in trained.pictures().items() if name.endswith("fit"))
+    (marks,) = (each for each in split.collections if "held-out" in each.get_label())
+    actual = marks.get_offsets()[:, 1 if features == 1 else 0]
+    assert actual.tolist() == trained.fits[0].problem.targets[30:, 0].tolist()
+    assert not any("held-out" in each.get_label() for each in whole.collections)
+
+
+def test_a_model_that_loses_to_a_naive_prediction_is_said_to(cli):
+    said = "worse than the naive prediction (last season) on the test rows"
+    command = "train lstm --framework numpy --set epochs=20 --set hidden=8"
+    assert said in cli(f"{command} --set learning_rate=0.002 --out r.json").words
+    assert said in tribench.load("r.json")._repr_html_() and said in cli("report r.json").words
+    better = cli(f"{command} --set learning_rate=0.02 --set log=true --set window=12")
+    assert "naive predictions" in better.words and "worse" not in better.words

@@ -11,6 +11,7 @@ from threading import Event
 
 import psutil
 
+from tribench.frameworks import frameworks
 from tribench.grading.submissions import Submission
 
 TICK = 0.5  # seconds between looks at what it has used
@@ -18,15 +19,21 @@ IDLE = 0.05  # of a core; a process that uses less is waiting for something othe
 
 
 def check_alone(
-    submission: Submission, seconds: float, most_bytes: int, stop: Event
+    submission: Submission, seconds: float, most_bytes: int, cache: str, stop: Event
 ) -> tuple[bool, str]:
-    """Whether it passes, and why."""
+    """Whether it passes, and why.
+
+    Only the compiler's `cache` is shared, which keeps each program under a hash of it. Without
+    that, JAX spends two thirds of a check on compiling the same small operations again.
+    """
+    variables = frameworks()[submission.framework].environment("cpu", 1, cache)
+    variables |= {"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "agg"}  # a plot opens no window
     with TemporaryDirectory(prefix="tribench-", ignore_cleanup_errors=True) as scratch:
         copy, verdict = _copy(submission, Path(scratch, "work")), Path(scratch, "verdict.json")
         process = psutil.Popen(
             [sys.executable, "-P", "-m", "tribench.grading.verdict", copy, verdict],
             cwd=copy.parent,
-            env=os.environ | {"TMPDIR": scratch, "OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "agg"},
+            env=os.environ | variables | {"TMPDIR": scratch},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

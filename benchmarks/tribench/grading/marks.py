@@ -4,6 +4,7 @@ import csv
 import io
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Literal, NamedTuple
 
@@ -42,13 +43,17 @@ def grade_folder(
     submissions, stop = read_submissions(folder, code), Event()
     at_once = max(min(usable_cores(), usable_bytes() // MOST_BYTES), 1)
 
-    with Progress(show_progress) as progress, ThreadPoolExecutor(at_once) as threads:
+    with (
+        TemporaryDirectory(prefix="tribench-") as cache,
+        Progress(show_progress) as progress,
+        ThreadPoolExecutor(at_once) as threads,
+    ):
 
         def mark(submission: Submission) -> Mark:
             passed, reason = False, submission.flaw
             if reason is None:
                 progress.show(_printable(submission.name))
-                passed, reason = check_alone(submission, seconds, MOST_BYTES, stop)
+                passed, reason = check_alone(submission, seconds, MOST_BYTES, cache, stop)
             progress.advance()
             reason = _printable(" ".join(reason.split()))[:LONGEST_REASON]
             what = (submission.task, submission.framework, reason)
