@@ -82,7 +82,7 @@ class FileTrainer(ABC):
 
     def timed_kernels(self, model: Any) -> AbstractContextManager[object]:
         """While this is entered, the model computes with the kernels that are timed."""
-        return self.fused.kernels_in(model) if self.mode == "fused" else nullcontext()
+        return self.fused.timed_kernels(model) if self.mode == "fused" else nullcontext()
 
     def feed(self, workload: Workload) -> None:
         fit = self.definitions.function("fit")

@@ -32,6 +32,7 @@ class JaxLoop(FusedLoop):
     )
     version = f"jax {jax.__version__} and flax {flax.__version__}"
     most_steps = 65_536
+    call_seconds = 50e-6
 
     def to_device(self, data: Any) -> jax.Array:
         return jnp.array(data)
@@ -78,6 +79,16 @@ class JaxLoop(FusedLoop):
 
         compiled = jax.jit(loop, compiler_options=XLA_OPTIONS)  # XLA_FLAGS may have come too late
         return lambda first, steps: np.asarray(self._apply(compiled, first, steps))[:steps].copy()
+
+    def compiled_singly(self, first: int, steps: int) -> Array:
+        def loop(state: State, data: list[jax.Array]) -> tuple[State, list[jax.Array]]:
+            losses = []
+            for number in range(first, first + steps):
+                state, loss = self.jitted_step(state, data, number)
+                losses.append(loss)
+            return state, losses
+
+        return np.array(self._apply(loop))
 
     def _apply(self, function: Callable[..., Any], *arguments: int) -> Any:
         """No memory is donated: the caller may still hold the weights from before."""

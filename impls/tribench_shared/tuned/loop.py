@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from tribench.interface import Array, Step
 from tribench.terms import STOCK
-from tribench_shared.tuned import refusals
+from tribench_shared.tuned import refusals, trial
 from tribench_shared.tuned.comparing import Run, first_difference, nudged
 from tribench_shared.tuned.snapshot import Library, Snapshot
 
@@ -25,6 +25,8 @@ class FusedLoop(ABC):
     library: Library
     version: str  # of the framework
     most_steps: int  # in one call of the compiled code, whose buffer of losses has a fixed size
+    # What calling a compiled step from Python costs at least. A shorter step needs no trial.
+    call_seconds: float | None = None
 
     def __init__(self, model: Any, optimizer: Any, step: Step, x: Any, y: Any, batches: Any):
         if len(x) != len(y):
@@ -39,6 +41,7 @@ class FusedLoop(ABC):
         self.data = [self.to_device(each) for each in (x, y, batches) if each is not None]
         self.steps_done = 0
         self.kernels_used: dict[str, None] = {}
+        self.uses_kernels = True
         self.compiled: Compiled | None = None
         self.first_loss: Array  # which shows the dtype of the others
         self.moved: list[Any]  # the tensors that a plain step was seen to change
@@ -64,6 +67,13 @@ class FusedLoop(ABC):
     @abstractmethod
     def kernels_in(self, model: Any) -> AbstractContextManager[object]:
         """While this is entered, tuned kernels stand in for the model's layers."""
+
+    def compiled_singly(self, first: int, steps: int) -> Array:
+        """The step compiled as usual, with its own layers, and called from Python."""
+        raise NotImplementedError
+
+    def timed_kernels(self, model: Any) -> AbstractContextManager[object]:
+        return self.kernels_in(model) if self.uses_kernels else nullcontext()
 
     @property
     def kernel(self) -> str:
@@ -149,12 +159,12 @@ class FusedLoop(ABC):
         def take_steps(step: PlainStep) -> Array:
             return np.array([step(first + i) for i in range(CHECKED_STEPS)])
 
-        trial = self._try(partial(self.plain_step, first))  # which may refuse, before any compiling
-        values = zip(self.snapshot.tensors, trial.before, trial.after, strict=True)
+        one = self._try(partial(self.plain_step, first))  # which may refuse, before any compiling
+        values = zip(self.snapshot.tensors, one.before, one.after, strict=True)
         self.moved = [tensor for tensor, old, new in values if not np.array_equal(old, new)]
         with refusals.on_failure(self.version):
             with self.undoing(self.snapshot):
-                compiled = self.compile()
+                compiled = self._fastest(self.compile(), first)
             fused = self._try(partial(compiled, first, CHECKED_STEPS))
         for step in self.plain_ways():
             plain = self._try(steps := partial(take_steps, step))
@@ -174,6 +184,19 @@ class FusedLoop(ABC):
             f"after {CHECKED_STEPS} steps, the compiled loop and the plain step differ in "
             f"{difference}. Does the step use gradients left from the step before?"
         )
+
+    def _fastest(self, loop: Compiled, first: int) -> Compiled:
+        """Some operations are slower inside a compiled loop, as XLA's convolutions are."""
+        self.uses_kernels = True
+        if self.call_seconds is None:
+            return loop
+        loop(first, 1)
+        if trial.seconds_each(partial(loop, first), CHECKED_STEPS) < self.call_seconds:
+            return loop
+        if trial.fastest([partial(loop, first), partial(self.compiled_singly, first)]) == 0:
+            return loop
+        self.uses_kernels, self.kernels_used = False, {"one call for each step": None}
+        return self.compiled_singly
 
     def _try(self, take_steps: Callable[[], Array], start: list[Array] | None = None) -> Run:
         tensors = self.snapshot.tensors

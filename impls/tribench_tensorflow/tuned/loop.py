@@ -25,6 +25,7 @@ class TensorFlowLoop(FusedLoop):
     )
     version = f"tensorflow {tf.__version__} and keras {keras.__version__}"
     most_steps = 65_536
+    call_seconds = 250e-6
 
     def to_device(self, data: Any) -> Tensor:
         tensor = tf.convert_to_tensor(data)
@@ -38,12 +39,19 @@ class TensorFlowLoop(FusedLoop):
     def write(self, tensor: Any, values: Array) -> None:
         tensor.assign(values)
 
+    def prepare_state(self) -> None:
+        """The caller may have changed the model, so the step is traced again."""
+        self.jitted_step = tf.function(self._step, jit_compile=True)
+
+    def compiled_singly(self, first: int, steps: int) -> Array:
+        return np.array([self.jitted_step(tf.constant(first + i)) for i in range(steps)])
+
     def plain_step(self, number: int) -> Array:
         return _loss_of(self._step, number)
 
     def plain_ways(self) -> list[PlainStep]:
         """Under XLA, dropout draws other numbers than it does in eager mode."""
-        return [self.plain_step, partial(_loss_of, tf.function(self._step, jit_compile=True))]
+        return [self.plain_step, partial(_loss_of, self.jitted_step)]
 
     def kernels_in(self, model: keras.Layer) -> AbstractContextManager[None]:
         return kernels_in(model, self.batch_rows, self.kernels_used)

@@ -34,11 +34,11 @@ class Kernels:
         narrow = is_narrow((weight.shape for weight in weights), len(x))
         self.features_first = self.on_cpu and narrow and not has_lstm
 
-        # Small LSTMs run on one thread. Tiny linear models take eight steps in each compiled call.
+        # Small LSTMs run on one thread. Tiny linear models take four steps in each compiled call.
         work = sum(weight.numel() for weight in weights) * len(x)
         self.one_thread = self.on_cpu and has_lstm and work < SMALL
         tiny = self.on_cpu and len(weights) <= 2 and x.numel() * y[0].numel() <= TINY
-        self.steps_per_call = 8 if tiny and not (has_lstm or self.features_first) else 1
+        self.steps_per_call = 4 if tiny and not (has_lstm or self.features_first) else 1
 
         self.functions: dict[Any, Callable[..., Any]] = {}
         if has_lstm:

@@ -1,29 +1,49 @@
 """Operations for the CPU that replace PyTorch's own throughout a traced step."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch._inductor.inductor_prims import force_stride_order
 
+from tribench_shared.tuned import trial
 from tribench_shared.tuned.shapes import NARROW
 
-LARGE = 2**22  # multiplications, from which oneDNN repays the cost of calling it
+LARGE = 2**22  # multiplications, from which a product repays the cost of calling it from Python
+BLOCK = 32  # rows, which stay in the cache while their columns are summed
+
+_chosen: dict[object, Callable[[Tensor, Tensor], Tensor]] = {}
+
+
+def _onednn_product(a: Tensor, b: Tensor) -> Tensor:
+    """PyTorch's own oneDNN kernel, which Inductor would take only for constant weights."""
+    return torch.ops.mkldnn._linear_pointwise(a.contiguous(), b.T, None, "none", [], "")
 
 
 def fastest_product(a: Tensor, b: Tensor) -> Tensor:
-    if a.is_cpu and a.dtype == torch.float32 and torch.backends.mkldnn.is_available():
-        return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")  # oneDNN's
-    return a @ b
+    """Which library is faster depends on the processor and the shapes, so both are tried once."""
+    if not (a.is_cpu and a.dtype == torch.float32 and torch.backends.mkldnn.is_available()):
+        return a @ b
+    key = (a.shape, a.stride(), b.shape, b.stride(), torch.get_num_threads())
+    if key not in _chosen:
+        ways: list[Callable[[Tensor, Tensor], Tensor]] = [torch.mm, _onednn_product]
+        _chosen[key] = ways[trial.fastest([partial(_repeat, way, a, b) for way in ways])]
+    return _chosen[key](a, b)
 
 
-@torch.library.custom_op("tribench::onednn_product", mutates_args=())
-def onednn_product(a: Tensor, b: Tensor) -> Tensor:
-    """PyTorch's own oneDNN kernel, which Inductor would take only for constant weights."""
+def _repeat(way: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor, count: int) -> None:
+    for _ in range(count):
+        way(a, b)
+
+
+@torch.library.custom_op("tribench::large_product", mutates_args=())
+def large_product(a: Tensor, b: Tensor) -> Tensor:
     return fastest_product(a, b)
 
 
-@onednn_product.register_fake
+@large_product.register_fake
 def _(a: Tensor, b: Tensor) -> Tensor:
     return a.new_empty(len(a), b.shape[1])
 
@@ -34,10 +54,19 @@ def product(a: Tensor, b: Tensor) -> Any:
         # As plain arithmetic, which Inductor fuses with its neighbours.
         if k <= NARROW:
             return sum(a[:, i, None] * b[i] for i in range(k))
-        return (a[:, None] * b.T).sum(2)
+        terms = a[:, None] * b.T
+        runs_down_columns = (a.stride(0) == 1 and m > NARROW) or (b.stride(1) == 1 and n > NARROW)
+        return _sum_in_blocks(terms) if runs_down_columns and k > BLOCK**2 else terms.sum(2)
     if a.dtype == torch.float32 and m * k * n >= LARGE:
-        return onednn_product(a.contiguous(), b)
+        return large_product(a, b)
     return NotImplemented
+
+
+def _sum_in_blocks(terms: Tensor) -> Tensor:
+    """Summed whole, a tall matrix would be read once for each vector's width of its columns."""
+    whole = terms.shape[2] // BLOCK * BLOCK
+    blocks = terms[..., :whole].unflatten(2, (-1, BLOCK)).permute(2, 0, 1, 3)
+    return blocks.sum(3).sum(0) + terms[..., whole:].sum(2)
 
 
 def product_and_sum(bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: float = 1) -> Any:
