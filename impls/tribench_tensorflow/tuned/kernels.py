@@ -27,6 +27,8 @@ def kernels_in(model: keras.Layer, batch_rows: int, used: dict[str, None]) -> It
     on_cpu = not tf.config.get_visible_devices("GPU")
     if not replaced and on_cpu and is_narrow((w.shape for w in model.weights), batch_rows):
         kernel, replaced = _dense_on_columns, list(filter(_is_plain_dense, layers))
+        if sum(len(layer.weights) for layer in replaced) < len(model.weights):
+            replaced = []  # with a norm between them, the transposes cost more than they save
     with ExitStack() as patches:
         for layer in replaced:
             patches.enter_context(mock.patch.dict(vars(layer), call=partial(kernel, used, layer)))

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tribench_shared.tuned.shapes import is_narrow, is_short
 from tribench_torch.tuned import lstm_kernel
-from tribench_torch.tuned.products import PRODUCTS, REPLACEMENTS
+from tribench_torch.tuned.products import PRODUCTS
 
 TINY = 4096  # values in a batch, where a compiled call costs as much as the arithmetic
 SMALL = 300_000  # weights times rows, below which a second thread costs more than it saves
@@ -49,7 +49,7 @@ class Kernels:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        with _Functions(self.functions), _Operations(self.used) if self.on_cpu else nullcontext():
+        with _Functions(self.functions), _Products(self.used) if self.on_cpu else nullcontext():
             yield
 
     def _linear_on_columns(self, input: Tensor, weight: Tensor, bias: Any = None) -> Tensor:
@@ -91,19 +91,16 @@ class _Functions(TorchFunctionMode):
         return self.functions.get(func, func)(*args, **(kwargs or {}))
 
 
-class _Operations(TorchDispatchMode):
-    """Replaces operations beneath autograd, and so in the backward pass too."""
+class _Products(TorchDispatchMode):
+    """Replaces matrix products beneath autograd, and so in the backward pass too."""
 
     def __init__(self, used: dict[str, None]) -> None:
         super().__init__()
         self.used = used
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = (
-            REPLACEMENTS[func](*args, **kwargs or {}) if func in REPLACEMENTS else NotImplemented
-        )
+        result = PRODUCTS[func](*args, **kwargs or {}) if func in PRODUCTS else NotImplemented
         if result is NotImplemented:
             return func(*args, **kwargs or {})
-        if func in PRODUCTS:
-            self.used["tuned products"] = None
+        self.used["tuned products"] = None
         return result

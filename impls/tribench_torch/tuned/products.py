@@ -1,4 +1,4 @@
-"""Operations for the CPU that replace PyTorch's own throughout a traced step."""
+"""Matrix products for the CPU, which replace PyTorch's own throughout a traced step."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,13 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._inductor.inductor_prims import force_stride_order
 
 from tribench_shared.tuned import trial
 from tribench_shared.tuned.shapes import NARROW
 
 LARGE = 2**22  # multiplications, from which a product repays the cost of calling it from Python
-BLOCK = 32  # rows, which stay in the cache while their columns are summed
+BLOCK, TALL = 16, 1024  # rows; a block stays in the cache while its columns are summed
 
 _chosen: dict[object, Callable[[Tensor, Tensor], Tensor]] = {}
 
@@ -56,7 +55,7 @@ def product(a: Tensor, b: Tensor) -> Any:
             return sum(a[:, i, None] * b[i] for i in range(k))
         terms = a[:, None] * b.T
         runs_down_columns = (a.stride(0) == 1 and m > NARROW) or (b.stride(1) == 1 and n > NARROW)
-        return _sum_in_blocks(terms) if runs_down_columns and k > BLOCK**2 else terms.sum(2)
+        return _sum_in_blocks(terms) if runs_down_columns and k > TALL else terms.sum(2)
     if a.dtype == torch.float32 and m * k * n >= LARGE:
         return large_product(a, b)
     return NotImplemented
@@ -74,15 +73,8 @@ def product_and_sum(bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: 
     return result if result is NotImplemented else alpha * result + beta * bias
 
 
-def power(base: float, exponent: Tensor) -> Any:
-    """Stored once; Inductor would work Adam's bias correction out again for every weight."""
-    if not exponent.is_floating_point():
-        return NotImplemented
-    result = torch.full_like(exponent, base).pow(exponent)
-    return force_stride_order(result, result.stride())
-
-
-aten = torch.ops.aten
 # Each gives NotImplemented where PyTorch's own operation is better.
-PRODUCTS: dict[Any, Any] = {aten.mm.default: product, aten.addmm.default: product_and_sum}
-REPLACEMENTS = PRODUCTS | {aten.pow.Scalar: power}
+PRODUCTS: dict[Any, Any] = {
+    torch.ops.aten.mm.default: product,
+    torch.ops.aten.addmm.default: product_and_sum,
+}
