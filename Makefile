@@ -1,17 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# Idle OpenMP threads would spin on the cores that the other tests need.
+PARALLEL := -n auto --maxprocesses 4 --dist loadgroup
+test quick notebooks: export OMP_WAIT_POLICY = passive
 
-.PHONY: benchmark test notebooks lint report versions
+.PHONY: benchmark test quick notebooks lint report versions
 
 benchmark: $(INSTALLED)
 	$(BIN)/pytest --benchmark $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
+
+quick: $(INSTALLED)
+	$(BIN)/pytest $(PARALLEL) --without-frameworks $(ARGS)
 
 notebooks: $(INSTALLED)
-	$(BIN)/pytest -m notebooks
+	$(BIN)/pytest $(PARALLEL) -m notebooks
 
 report: $(INSTALLED)
 	$(BIN)/python benchmarks/studies/publish.py

@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tribench_shared.tuned import trial
+
 X = np.random.default_rng(0).normal(size=(600, 4)).astype("float32")
 Y = np.sin(X).sum(axis=1, keepdims=True)
 BATCHES = np.random.default_rng(0).integers(0, 600, (5, 300))
@@ -52,6 +54,36 @@ def test_dropout_running_statistics_and_a_change_between_calls(own):
     before, losses = own.weights(model), loop(5)
     assert len(set(losses)) == 5  # each step draws a new mask
     assert same(own.weights(model)[:2], before[:2]) and not same(own.weights(model), before)
+
+
+def test_where_the_loop_loses_its_trial_the_step_is_called_singly(own, framework, monkeypatch):
+    if framework == "torch":
+        pytest.skip("it has no loop but Python's")
+    monkeypatch.setattr(trial, "seconds_each", lambda work, count: 1.0)
+    monkeypatch.setattr(trial, "fastest", lambda ways: 1)
+    plain, optimizer = own.build("narrow")
+    expected = [float(own.step(plain, optimizer, X[rows], Y[rows])) for rows in BATCHES]
+    loop = own.fuse(*own.build("narrow"), own.step, X, Y, BATCHES)
+    assert [*loop(2), *loop(3)] == pytest.approx(expected, rel=1e-5)
+    assert loop.kernel == "one call for each step"
+
+
+@pytest.mark.parametrize(("second", "chosen"), [(0.95, 0), (0.8, 1), (2, 0)])
+def test_a_trial_keeps_the_first_way_unless_another_is_clearly_faster(monkeypatch, second, chosen):
+    monkeypatch.setattr(trial, "seconds_each", lambda work, count: 1e-3 * work(count))
+    assert trial.fastest([lambda count: 1, lambda count: second]) == chosen
+
+
+@pytest.mark.needs("torch")
+@pytest.mark.parametrize("rows", [1030, 2048])
+def test_a_tall_product_is_summed_in_blocks_with_no_row_lost(rows):
+    import torch
+
+    from tribench_torch.tuned.products import product
+
+    x, residuals = torch.randn(rows, 20).double(), torch.randn(rows, 1).double()
+    for a, b in ((x.T, residuals), (residuals.T, x)):
+        torch.testing.assert_close(product(a, b), a @ b)
 
 
 class Counter:

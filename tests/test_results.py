@@ -93,7 +93,7 @@ def test_an_existing_file_is_not_overwritten_unasked(cli):
 
 
 def test_resume_after_a_kill_does_only_what_is_missing(cli):
-    command = f"{SMALL_RUN} --set seed=1,2 --out r.json"
+    command = f"{SMALL_RUN} --set seed=1,2 --repeats 3 --out r.json"
     harness = subprocess.Popen([sys.executable, "-m", "tribench", *command.split()])
     while not Path("r.json").exists():
         assert harness.poll() is None
@@ -140,7 +140,8 @@ def steady(results, step=1.0, control=1.0, only=None):
     [
         ({}, "unchanged", True),
         ({"step": 1.3, "only": 0}, "slower", False),
-        ({"step": 1.07, "only": 0}, "unchanged", True),
+        ({"step": 1.05, "only": 0}, "unchanged", True),
+        ({"step": 1.09, "only": 0}, "too noisy to tell", True),
         ({"step": 0.7, "only": 0}, "faster", True),
         ({"step": 1.3, "control": 1.3}, "unchanged", True),
         ({"control": 0.7}, "unchanged", True),
@@ -182,6 +183,15 @@ def test_compare_on_the_command_line_names_what_differs(cli, sample):
     ran = cli("compare old.json new.json")
     assert ran.status == 1 and "slower" in ran.out and "99" in ran.out
     assert cli("compare old.json new.json --threshold 25").status == 0
+    document = json.loads(cli("compare old.json new.json --json").out)
+    assert not document["ok"] and document["changes"][0]["ratio"]["median"] == pytest.approx(1.2)
+
+
+def test_compare_says_when_it_is_too_noisy_to_tell(sample):
+    noisy = steady(sample)
+    for each, factor in zip(noisy.cells[0].rounds, (0.8, 1, 1.5), strict=False):
+        each.samples = [1e-3 * factor]
+    assert tribench.compare(steady(sample), noisy).changes[0].status == "too noisy to tell"
 
 
 @pytest.mark.needs("submitit")

@@ -1,12 +1,45 @@
 """The statistics and the sampling, on simulated clocks. No test here depends on real speed."""
 
+import sys
+
 import numpy as np
 import pytest
 
 import tribench
-from tribench.timing import machine
-from tribench.timing.sampling import SAMPLE_SECONDS, warm_up
-from tribench.timing.statistics import estimate, paired_ratio, single
+from tribench.harness.measuring import WorkloadRound
+from tribench.reports import wording
+from tribench.timing import machine, spells
+from tribench.timing.sampling import SAMPLE_SECONDS, SAMPLES, warm_up
+from tribench.timing.statistics import Estimate, estimate
+from tribench.workers.process import Worker
+
+SMALL_RUN = "run linear-layer --framework numpy --json"
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Real workers, whose samples take `seconds(round, environment, samples so far)` a step."""
+    request, interleave, state = Worker.request, WorkloadRound.interleave, {}
+
+    def counting(self):
+        workers = [self.warm[cell].live.worker for cell in self.remaining()]
+        state.update(round=self.number, workers=workers, taken=dict.fromkeys(workers, 0))
+        return interleave(self)
+
+    def install(seconds):
+        def simulated(worker, asked):
+            if asked.method != "sample":
+                return request(worker, asked)
+            if worker not in state.get("workers", ()):
+                return 1e-3 * asked.arguments[0]
+            state["taken"][worker] += 1
+            where = state["round"], state["workers"].index(worker), state["taken"][worker]
+            return 1e-3 * asked.arguments[0] * seconds(*where)
+
+        monkeypatch.setattr(Worker, "request", simulated)
+        monkeypatch.setattr(WorkloadRound, "interleave", counting)
+
+    return install
 
 
 def test_an_interval_is_students_on_logarithms():
@@ -16,32 +49,89 @@ def test_an_interval_is_students_on_logarithms():
     assert estimate([5.0]).low is None
 
 
-def test_intervals_cover_the_truth_95_times_in_100():
-    draws = np.exp(np.random.default_rng(0).normal(0, 0.04, (2000, 9)))
-    for found in (
-        [estimate(row[:3]) for row in draws],
-        [single(row[0], row[1:].reshape(4, 2).tolist()) for row in draws],
-    ):
-        assert np.mean([each.low < 1 < each.high for each in found]) == pytest.approx(
-            0.95, abs=0.015
-        )
+def simulated_rounds(rng, rounds, cells=1):
+    """Drift that the cells share, 2% between processes, and a spell in one round of six."""
+    drift = rng.normal(0, 0.03, (1, rounds, 1))
+    noise = rng.normal(0, 0.02, (cells, rounds, 1)) + rng.normal(0, 0.02, (cells, rounds, SAMPLES))
+    spell = (rng.random((1, rounds, 1)) < 1 / 6) * rng.uniform(0.5, 1, (cells, rounds, 1))
+    return np.exp(drift + noise + spell).tolist()
 
 
-@pytest.mark.parametrize(
-    ("slowdown", "rounds", "least", "most"), [(1.0, 3, 0, 0.05), (1.1, 6, 0.9, 1)]
-)
-def test_twins_tie_and_a_slowdown_is_found_through_drift(slowdown, rounds, least, most):
+def test_intervals_cover_the_truth_95_times_in_100_in_spite_of_spells():
+    rng = np.random.default_rng(0)
+    found = [estimate(spells.medians(*simulated_rounds(rng, 4))) for _ in range(2000)]
+    assert np.mean([each.low < 1 < each.high for each in found]) == pytest.approx(0.95, abs=0.02)
+    assert np.mean([each.width < 0.15 for each in found]) > 0.75
+
+
+@pytest.mark.parametrize(("slowdown", "least", "most"), [(1.0, 0, 0.05), (1.1, 0.8, 1)])
+def test_twins_tie_and_a_slowdown_is_found_through_drift(slowdown, least, most):
     rng, named = np.random.default_rng(0), []
     for _ in range(1000):
-        a, b = np.exp(rng.normal(0, 0.3, rounds) + rng.normal(0, 0.03, (2, rounds)))
-        ratio = paired_ratio(slowdown * b, a)
+        a, b = simulated_rounds(rng, 8, cells=2)
+        ratio = spells.paired_ratio((slowdown * np.array(b)).tolist(), a)
         named.append(ratio.is_clearly_above_one() or ratio.inverted().is_clearly_above_one())
     assert least <= np.mean(named) <= most
 
 
 def test_a_sure_gap_under_3_percent_is_a_tie():
-    ratio = paired_ratio([1.020, 1.021, 1.019], [1, 1, 1])
+    ratio = spells.paired_ratio([[1.020], [1.021], [1.019]], [[1], [1], [1]])
     assert ratio.low > 1 and not ratio.is_clearly_above_one()
+
+
+def test_slow_processes_are_not_taken_for_spells():
+    assert spells.medians([[1], [1], [1], [2]]) == [1, 1, 1]
+    assert spells.medians([[1], [2], [1], [2.1]]) == [1, 2, 1]
+    assert spells.medians([[1], [1], [2]]) == [1, 1, 2]
+
+
+def test_a_wide_interval_is_a_range():
+    assert wording.timed(Estimate(1e-3, 0.95e-3, 1.05e-3)) == "1.00 ms ±5%"
+    assert wording.timed(Estimate(1e-3, 0.25e-3, 4e-3)) == "1.00 ms (0.250–4.00)"
+
+
+def test_samples_in_a_spell_are_taken_again_and_all_are_kept(cli, clock):
+    clock(lambda round, _, taken: 2 if round == 1 and taken <= 7 else 1)
+    (cell,) = cli(SMALL_RUN, "--out", "r.json").cells
+    assert [len(each["samples"]) for each in cell["rounds"]] == [5, 10, 5, 5]
+    assert cell["step_seconds"]["high"] == pytest.approx(1e-3)
+    assert "7 of 25 samples" in wording.intervals(tribench.load("r.json"))
+
+
+def test_rounds_are_added_until_the_precision_is_reached(cli, clock):
+    clock(lambda round, *_: 1.03 ** (-1) ** round)
+    (cell,) = cli(SMALL_RUN, "--precision", "4").cells
+    assert len(cell["rounds"]) == 6 and cell["step_seconds"]["high"] < 1.04e-3
+    ran = cli("run linear-layer --framework numpy --precision 4 --time-limit 0.01")
+    assert ran.status == 0 and "Not within ±4%: linear-layer small (numpy eager)" in ran.words
+
+
+@pytest.mark.parametrize(
+    ("factor", "change", "status"),
+    [
+        (lambda round: 1.4, "slower", 1),
+        (lambda round: 1.0, "unchanged", 0),
+        (lambda round: 1.09 ** (-1) ** round, "too noisy to tell", 0),
+    ],
+)
+def test_a_slower_second_environment_fails_the_run(cli, clock, factor, change, status):
+    clock(lambda round, environment, _: factor(round) if environment else 1)
+    ran = cli(SMALL_RUN, "--repeats", 3, *[f"--python=numpy={sys.executable}"] * 2)
+    assert [cell["change"] for cell in ran.cells] == [None, change] and ran.status == status
+
+
+@pytest.mark.needs("jax")
+def test_the_time_to_a_trained_model_holds_the_compilers_start(cli):
+    ran = cli("run linear-layer --framework jax --mode eager --mode compiled --quick --json")
+    cells = ran.cells
+    assert [bool(cell["rounds"][0]["compiler_start_seconds"]) for cell in cells] == [False, True]
+    for cell in cells:
+        (only,) = cell["rounds"]
+        steps = (cell["recipe_steps"] - 1) * cell["step_seconds"]["median"]
+        total = only["compiler_start_seconds"] + only["first_call_seconds"] + steps
+        assert cell["recipe_seconds"] == {"median": pytest.approx(total), "low": None, "high": None}
+    by_time = sorted(cells, key=lambda cell: cell["recipe_seconds"]["median"])
+    assert [cell["recipe_rank"] for cell in by_time] == [1, 2]
 
 
 @pytest.mark.parametrize("step", [1e-7, 1e-4, 0.01])

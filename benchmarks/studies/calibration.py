@@ -1,66 +1,67 @@
-"""How often a winner is named between twins, and how often a 10% slowdown is found.
+"""Tests the statistics on real times: false winners, slowdowns found, and what intervals cover.
 
-python benchmarks/studies/calibration.py [TRIALS]
+python benchmarks/studies/calibration.py [ROUNDS | FILE]
 
-Every trial is an ordinary run with fresh processes. The subject is the NumPy MLP, whose workers
-start fastest.
+One long run times two copies of JAX's compiled MLP and LSTM, whose steps pass between two threads
+and vary the most. Then a default run is replayed from each of its rounds, with the default rule
+for stopping. For the slowdown, the second copy's samples are multiplied by 1.1.
 """
 
 import sys
-from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import fmean, median
 
 import tribench
-from tribench.results.records import CellResult
-from tribench.starters import write_implementation
+from tribench.options import DEFAULT_PRECISION, FEWEST_ROUNDS, MOST_ROUNDS
+from tribench.results.records import CellResult, Results
+from tribench.results.summary import by_workload, ranking, step_times, widest_interval
+from tribench.timing.statistics import estimate
 
-SLOWDOWN = '''
-
-from time import perf_counter
-
-_gradients, _resumed, _last_step = gradients, 0.0, 1.0
+SLOWDOWN = 1.1
 
 
-def gradients(*arguments):
-    """Before each step, idle for a tenth of the time that the previous one took."""
-    global _resumed, _last_step
-    now = perf_counter()
-    if now - _resumed < 3 * _last_step:  # any longer, and it was the pause between samples
-        _last_step = now - _resumed
-    while _last_step < 0.1 and perf_counter() < now + 0.1 * _last_step:
-        pass
-    _resumed = perf_counter()
-    return _gradients(*arguments)
-'''
+def long_run(rounds: int) -> Results:
+    twins = [f"jax={sys.executable}"] * 2
+    what = {"framework": "jax", "mode": "compiled", "device": "cpu", "python": twins}
+    return tribench.run("mlp", "lstm", repeats=rounds, **what)
 
 
-def trial(second: Path, repeats: int) -> list[CellResult]:
+def default_runs(twins: list[CellResult]) -> Iterator[list[CellResult]]:
+    for start in range(len(twins[0].rounds) - MOST_ROUNDS + 1):
+        for count in range(FEWEST_ROUNDS, MOST_ROUNDS + 1):
+            cells = [replace(cell, rounds=cell.rounds[start : start + count]) for cell in twins]
+            if widest_interval(cells) <= DEFAULT_PRECISION / 100:
+                break
+        yield cells
 
-    return tribench.run(
-        "mlp", framework="numpy", set="rows=1000", impl=second, repeats=repeats, progress=False
-    ).cells
+
+def slowed(cell: CellResult) -> CellResult:
+    rounds = [replace(each, samples=[SLOWDOWN * s for s in each.samples]) for each in cell.rounds]
+    return replace(cell, rounds=rounds)
 
 
-def ratio(cells: list[CellResult]) -> float:
-    first, second = (cell.step_seconds for cell in cells)
-    assert first and second
-    return second.median / first.median
+def main(results: Results) -> bool:
+    named, found, covered, widths = [], [], [], []
+    for twins in by_workload(results.cells):
+        long_run_values = [estimate(step_times(cell)).median for cell in twins]
+        for cells in default_runs(twins):
+            named.append(ranking(cells)[0][2] == "fastest")
+            for first, second in (cells, cells[::-1]):
+                best, _, standing = ranking([first, slowed(second)])[0]
+                found.append(best is first and standing == "fastest")
+            for cell, value in zip(cells, long_run_values, strict=True):
+                time = estimate(step_times(cell))
+                assert time.low and time.high
+                covered.append(time.low <= value <= time.high)
+                widths.append(time.width)
+    print(f"{len(named)} replayed runs, with a median interval of ±{median(widths):.0%}")
+    print(f"a winner between twins: {fmean(named):.0%}")
+    print(f"a 10% slowdown found: {fmean(found):.0%}")
+    print(f"intervals that cover the long run's value: {fmean(covered):.0%}")
+    return fmean(named) <= 0.05 and fmean(found) >= 0.9 and fmean(covered) >= 0.9
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 40
-    with TemporaryDirectory() as folder:
-        twin, slow = Path(folder, "twin.py"), Path(folder, "slow.py")
-        write_implementation("mlp", "numpy", twin)
-        slow.write_text(twin.read_text() + SLOWDOWN)
-
-        trials = [trial(twin, repeats=3) for _ in range(count)]
-        named = sum(any(cell.standing == "fastest" for cell in cells) for cells in trials)
-        ratios = sorted(map(ratio, trials))
-        print(f"twins: a winner in {named} of {count}; ratios {ratios[0]:.3f} to {ratios[-1]:.3f}")
-
-        trials = [trial(slow, repeats=6) for _ in range(count)]
-        found = sum(cells[0].standing == "fastest" for cells in trials)
-        print(f"10% slower: found in {found} of {count}; median {median(map(ratio, trials)):.3f}")
-    sys.exit(named > 0.05 * count or found < 0.9 * count)
+    asked = sys.argv[1] if sys.argv[1:] else "60"
+    sys.exit(not main(long_run(int(asked)) if asked.isdigit() else tribench.load(asked)))

@@ -1,15 +1,19 @@
 """Compares each eager and compiled cell with its task file run alone, as a Markdown table.
 
 python benchmarks/studies/standalone.py [--task NAME] [--framework NAME] [--mode MODE] [--pairs N]
-python benchmarks/studies/standalone.py --results FILE
+python benchmarks/studies/standalone.py --results FILE [--whole]
 
 Each task file is copied to an empty folder, and started with a recipe cut to about two seconds.
 A cell and its file are timed in turns, so that the machine's drift cancels. It is quicker to take
 the cells from a results file of this machine, but then the drift stays in the ratios.
+
+--whole compares the time to a trained model instead, and gives each file an empty compile cache.
+The recipe is then cut to about ten seconds, for the file and for the cell's figure alike.
 """
 
 import argparse
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -21,25 +25,32 @@ from tempfile import TemporaryDirectory
 import tribench
 from tribench.frameworks import REFERENCE, frameworks
 from tribench.results.records import CellResult
+from tribench.results.summary import until_first_step
 from tribench.tasks import tasks
 
 ALLOWED = 0.15
-SECONDS = 2.0
+SECONDS, WHOLE_SECONDS = 2.0, 10.0
 UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
 
-def step_seconds_alone(cell: CellResult) -> float:
-    """As the file prints it."""
+def ratio_to_file(cell: CellResult, whole: bool) -> float:
+    """The cell's time, over the time that its file prints."""
     assert cell.step_seconds
+    step, steps = cell.step_seconds.median, cell.recipe_steps
     command = [sys.executable, "-X", "utf8", "copied.py", "--mode", cell.mode, "--size", cell.size]
     if epochs := cell.settings.get("epochs"):
-        share = min(SECONDS / (cell.recipe_steps * cell.step_seconds.median), 1)
-        command += ["--set", f"epochs={math.ceil(share * epochs)}"]
+        fewer = math.ceil(epochs * min((WHOLE_SECONDS if whole else SECONDS) / (steps * step), 1))
+        command, steps = [*command, "--set", f"epochs={fewer}"], steps * fewer // epochs
     with TemporaryDirectory() as folder:
         shutil.copy(frameworks()[cell.framework].task_file(cell.task), f"{folder}/copied.py")
-        ran = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=True)
-    ((number, unit),) = re.findall(r"takes (\S+) (\w+)\.", ran.stdout)
-    return float(number.replace(",", "")) * UNITS[unit]
+        empty_cache = {"TMPDIR": folder, "TORCHINDUCTOR_CACHE_DIR": folder} if whole else {}
+        printed = subprocess.check_output(
+            command, cwd=folder, env=os.environ | empty_cache, stderr=subprocess.DEVNULL
+        ).decode()
+    each_step, *_, total = re.findall(r"([\d.,]+) (s|ms|µs|ns)\b", printed.splitlines()[-1])
+    number, unit = total if whole else each_step
+    promised = until_first_step(cell).median + (steps - 1) * step if whole else step
+    return promised / (float(number.replace(",", "")) * UNITS[unit])
 
 
 def main() -> bool:
@@ -48,6 +59,7 @@ def main() -> bool:
         parser.add_argument(name, action="append")
     parser.add_argument("--pairs", type=int, default=3)
     parser.add_argument("--results")
+    parser.add_argument("--whole", action="store_true")
     asked = parser.parse_args()
     names = asked.framework or [name for name in frameworks() if name != REFERENCE]
     modes = asked.mode or ["eager", "compiled"]
@@ -62,7 +74,7 @@ def main() -> bool:
             if (cell.task, cell.label) == (task, name) and cell.mode in modes:
                 assert cell.step_seconds, f"{cell.name} has no time: {cell.reason}"
                 row = ratios.setdefault((cell.workload, cell.mode), {})
-                row.setdefault(name, []).append(cell.step_seconds.median / step_seconds_alone(cell))
+                row.setdefault(name, []).append(ratio_to_file(cell, asked.whole))
 
     print("| workload | mode |", *(f"{name} |" for name in names))
     print("| --- | --- |" + " ---: |" * len(names))

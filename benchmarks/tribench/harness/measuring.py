@@ -70,7 +70,7 @@ class WorkloadRound:
 
         # One framework's workers stay in turn, since each counts its compilations in the same log.
         frameworks = grouped(known, lambda cell: cell.implementation.framework.name)
-        for prepared in self.pool.side_by_side(prepare, frameworks.values(), len(frameworks)):
+        for prepared in self.pool.side_by_side(prepare, frameworks.values()):
             for live in prepared:
                 self.warm_up(live)
 

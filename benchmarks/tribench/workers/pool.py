@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -55,9 +55,11 @@ class Pool:
             worker.is_abandoned = True
             worker.close()
 
-    def side_by_side(self, work: Callable[[T], R], items: Iterable[T], at_once: int) -> list[R]:
+    def side_by_side(
+        self, work: Callable[[T], R], items: Collection[T], at_once: int = 0
+    ) -> list[R]:
         """For work on different workers, while no clock runs."""
-        with ThreadPoolExecutor(at_once) as threads:
+        with ThreadPoolExecutor(at_once or len(items) or 1) as threads:
             try:
                 return list(threads.map(work, items))
             except BaseException:
@@ -105,9 +107,11 @@ class Pool:
         return [worker for worker, _ in self.workers.values() if worker.alive]
 
     def release_cells(self) -> None:
-        for worker in self.living():
+        def release(worker: Worker) -> None:
             with suppress(CellFailure):  # it is replaced when it is next needed
                 worker.host.release()
+
+        self.side_by_side(release, self.living())
 
 
 def _variables(

@@ -33,7 +33,9 @@ def options_for(device: torch.device) -> dict[str, Any]:
     }
 
 
-def compile_in_place(function: Callable[..., object], tensors: list[Tensor]) -> Callable[[], object]:
+def compile_in_place(
+    function: Callable[..., object], tensors: list[Tensor]
+) -> Callable[[], object]:
     """Gives `function(*tensors)`, compiled, for a function that only writes into its arguments.
 
     torch.compile would trace it once more, and check its arguments again at every call.

@@ -1,0 +1,49 @@
+"""Times `fused` against `compiled` on models that it was not tuned for, as a Markdown table.
+
+python benchmarks/studies/unseen_models.py [ROUNDS | FILE]
+
+Six of the models are in the folder `unseen`, and two are the shipped examples.
+"""
+
+import sys
+from pathlib import Path
+from statistics import geometric_mean
+
+import tribench
+from tribench.frameworks import package_folder
+from tribench.reports.wording import number
+from tribench.results.records import Results
+from tribench.results.summary import grouped, step_ratio
+
+WANTED, WORST_ALLOWED = 2.0, 1 / 1.05
+
+
+def measure(rounds: int) -> Results:
+    homes = (Path(__file__).with_name("unseen"), package_folder("tribench_examples"))
+    folders = [str(task.parent) for home in homes for task in sorted(home.glob("*/task.py"))]
+    return tribench.run(*folders, mode=["compiled", "fused"], repeats=rounds)
+
+
+def gains(results: Results) -> dict[str, dict[str, float]]:
+    """By model and framework."""
+    found: dict[str, dict[str, float]] = {}
+    for compiled, fused in grouped(results.cells, lambda c: (c.task, c.framework)).values():
+        assert compiled.rounds and fused.rounds, f"{fused.name}: {compiled.reason or fused.reason}"
+        found.setdefault(fused.task, {})[fused.framework] = step_ratio(compiled, fused).median
+    return found
+
+
+def main(results: Results) -> bool:
+    rows, names = gains(results), ("torch", "tensorflow", "jax")
+    means = {name: geometric_mean(row[name] for row in rows.values()) for name in names}
+    print("| model |", *(f"{name} |" for name in names))
+    print("| --- |" + " ---: |" * len(names))
+    for model, row in (rows | {"geometric mean": means}).items():
+        print(f"| {model} |", *(f"{number(row[name])}× |" for name in names))
+    worst = min(gain for row in rows.values() for gain in row.values())
+    return min(means.values()) >= WANTED and worst >= WORST_ALLOWED
+
+
+if __name__ == "__main__":
+    asked = sys.argv[1] if sys.argv[1:] else "1"
+    sys.exit(not main(measure(int(asked)) if asked.isdigit() else tribench.load(asked)))
