@@ -31,8 +31,10 @@ class Fit:
     def predictor(self) -> Predictor | None:
         """A user's own model has no reference to predict with."""
         record, table, encode = self.record, self.problem.table, self.problem.encode
+        if encode is None:
+            return None
         columns = (table.target, table.features, table.levels)
-        return encode and Predictor(record.task, record.settings, *columns, encode, self.weights)
+        return Predictor(record.task, record.settings, *columns, encode, self.weights)
 
 
 def train(session: Session) -> list[Fit]:

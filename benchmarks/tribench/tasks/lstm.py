@@ -51,7 +51,7 @@ def build(table: Table, settings: Settings, dtype: str) -> Problem:
     def to_units(predictions: Array) -> Array:
         return back(predictions * spread + trend(time[rows])[:, None])
 
-    fitted = (trend.coef.tolist(), trend.domain.tolist(), float(spread))
+    fitted = (trend.coef.astype(float).tolist(), trend.domain.tolist(), float(spread))
     end = (time[-window:].tolist(), series[-window:].tolist(), len(series))
     encode = Windows(settings["log"], *fitted, *end)
     weights = first_weights(settings)
