@@ -143,6 +143,12 @@ def test_a_faulty_folder_gets_one_line(cli, digits, file, old, new, message):
     assert ran.status == 2 and message in ran.err and len(ran.err.splitlines()) == 1
 
 
+def test_a_folder_with_no_port_is_not_said_to_agree(cli, digits):
+    (digits / "port.py").unlink()
+    ran = cli("check", f"./{digits}")
+    assert ran.status == 2 and "has no port to compare with in_torch.py" in ran.err
+
+
 def test_a_folder_is_never_written_over(cli, digits):
     assert cli("new", f"./{digits}").status == 2
     assert "inputs" in cli("check", f"./{digits}", "--overwrite", "--out", digits / "task.py").err

@@ -1,11 +1,18 @@
 """One way in which a port differs from its original, and how a list of them reads."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from tribench.terms import Place
 
 MOST_NAMED = 4  # of the places that share a cause
+LAST_ACTIVATION = "last activation"  # the predictions differ, but each file's loss allows for that
+BUILT_IN = (
+    *("optimiser epsilon", "repeated tokens", "momentum schedule"),
+    *("running variance", "second bias"),
+)
 
 
 @dataclass
@@ -22,6 +29,11 @@ class Difference:
     @property
     def is_accepted(self) -> bool:
         return self.size is not None and self.size <= (self.accepted_up_to or -1)
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether the message says how to accept it."""
+        return self.is_built_in or self.name == LAST_ACTIVATION
 
 
 def in_words(differences: list[Difference]) -> list[str]:
@@ -40,6 +52,14 @@ def in_words(differences: list[Difference]) -> list[str]:
     return lines
 
 
+def on_idle_names(accepted: Iterable[str], found: list[Difference]) -> Iterator[str]:
+    """A layer's name can be a difference's too, so a slip shows only after the comparison."""
+    known = [*BUILT_IN, LAST_ACTIVATION, *(each.name for each in found)]
+    for name in (name for name in accepted if name not in known):
+        hint = "".join(f' (did you mean "{x}"?)' for x in get_close_matches(str(name), known, 1))
+        yield f'"{name}" in ACCEPTED is the name of no difference that was found{hint}'
+
+
 def some(names: list[str]) -> str:
     names = list(dict.fromkeys(names))
     more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""
@@ -48,6 +68,10 @@ def some(names: list[str]) -> str:
 
 def here_and_there(setting: str, here: object, there: object) -> str:
     return f"{setting} is {brief(here)} here and {brief(there)} in the original"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
 def brief(value: object, digits: int = 6) -> str:

@@ -39,6 +39,7 @@ class Layer:
     kind: LayerKind
     tensors: dict[str, Array]  # their positions, by role: "kernel", "bias" and so on
     options: dict[str, Any] = field(default_factory=dict)
+    calls: int = 0  # in one pass; 0 where that depends on the framework, as for a recurrent cell
 
     @property
     def shapes(self) -> tuple[tuple[int, ...], ...]:
@@ -70,7 +71,10 @@ class Point(NamedTuple):
 class Dropout:
     rate: float
     after: str | None  # the layer that was called last
-    positive_sum: float | None  # of its input: the same in any layout, and before or after a ReLU
+    kind: str
+    is_within: bool = False  # that layer, as attention's own is
+    shape: tuple[int, ...] = ()  # of its input
+    fingerprint: float | None = None  # of its input: the same in any layout, or past a ReLU
 
 
 @dataclass
@@ -84,6 +88,15 @@ class Pass:
     loss: float
     gradients: Array  # a vector like the weights; empty in evaluation mode
     statistics: dict[tuple[str, str], Array]  # how far each moved, by its layer and role
+
+
+@dataclass
+class RealSteps:
+    """A file's first two steps, each from the same weights."""
+
+    losses: list[float]
+    moves: Array  # in the first, at the positions that were asked for
+    dropouts: list[Dropout]  # that would have acted in the second
 
 
 @dataclass

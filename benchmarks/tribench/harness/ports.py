@@ -20,7 +20,7 @@ from tribench.agreement.ports.judge import (
 )
 from tribench.agreement.ports.original import Original, compared_batch
 from tribench.agreement.runs import nudged
-from tribench.differences import in_words
+from tribench.differences import in_words, on_idle_names
 from tribench.harness.live import build
 from tribench.harness.progress import Progress
 from tribench.interface import Process, Workload
@@ -74,6 +74,8 @@ class Ports:
             return Finding("agrees", None, comparison.error, "layer by layer")
         remedies = list(dict.fromkeys(each.remedy for each in refused if each.remedy))
         if any(each.is_built_in for each in refused):
+            remedies.append("No argument removes a difference that is built into a framework.")
+        if any(each.is_offered for each in refused):
             remedies.append(self._how_to_accept(cell))
         found = Finding("disagrees", "; ".join(in_words(refused)), method="layer by layer")
         found.place, found.tensor, found.details = (
@@ -143,6 +145,10 @@ class Ports:
             pool.variables = FRUGAL
             reference = thread.submit(start_original)
             outcomes = pool.side_by_side(outcome, files.values(), usable_cores() + 1)
+        ran = [each.comparison for each in outcomes if isinstance(each, Compared)]
+        if ran:  # said once, for the folder
+            found = [each for comparison in ran for each in comparison.differences]
+            ran[0].notes += on_idle_names(folder.accepted, found)
         return dict(zip(files, outcomes, strict=True))
 
     def _disturbed(self, name: str, file: Implementation, spacing: float) -> list[list[Call]]:
@@ -159,13 +165,10 @@ class Ports:
         sizes = dict(cell.spec.task.folder.accepted)
         for outcome in self.outcomes[cell.spec.name].values():
             for each in outcome.comparison.differences if isinstance(outcome, Compared) else ():
-                if each.is_built_in and each.size and not each.is_accepted:
+                if each.is_offered and each.size and not each.is_accepted:
                     sizes[each.name] = max(sizes.get(each.name, 0), _rounded_up(each.size))
         entries = ", ".join(f'"{name}": {size:g}' for name, size in sizes.items())
-        return (
-            "No argument removes a difference that is built into a framework. "
-            f"To accept it up to its size, put this line in task.py:\nACCEPTED = {{{entries}}}"
-        )
+        return f"To accept it up to its size, put this line in task.py:\nACCEPTED = {{{entries}}}"
 
 
 def _exact(cell: Cell) -> Cell:

@@ -22,6 +22,11 @@ def own_task(path: str, options: Options) -> Task:
             f"{path} has its own data and files, so it takes no --data, --dataset, --size or --impl"
         )
     folder = read_folder(path, options.worker_timeout)
+    if options.command == "check" and len(folder.files) == 1:  # it can still be timed or trained
+        raise InputError(
+            f"{path} has no port to compare with {folder.original.path.name}: "
+            "no other file there sets FRAMEWORK"
+        )
     for key in DEFAULTS:
         if (
             TRAINING[key].parse(f"{key} in {TASK_FILE}", written(folder.settings[key]))

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from tribench.interface import Array, Weights
-from tribench.own_models import ALL, Moves, Outline, Pass, Point, Trial
+from tribench.own_models import ALL, Moves, Outline, Pass, Point, RealSteps, Trial
 from tribench.workers.hosted import HostedTrainer
 from tribench.workers.messages import Progress
 
@@ -24,15 +24,22 @@ class HostedOwnModel(HostedTrainer):
         return self._inspector.outline(x, y)
 
     def run_pass(
-        self, weights: Array, x: Array, y: Array, training: bool, given: dict[Point, Array]
+        self,
+        weights: Array,
+        x: Array,
+        y: Array,
+        training: bool,
+        given: dict[Point, Array],
+        with_gradients: bool = True,
+        scaled: tuple[int, ...] = (),
     ) -> Pass:
-        return self._inspector.run_pass(weights, x, y, training, given)
+        return self._inspector.run_pass(weights, x, y, training, given, with_gradients, scaled)
 
     def loss_of(self, predictions: Array, y: Array) -> float:
         return self._inspector.loss_of(predictions, y)
 
-    def one_step(self, weights: Array, x: Array, y: Array, at: Array) -> tuple[float, Array]:
-        return self._new_inspector().one_step(weights, x, y, at)
+    def real_steps(self, weights: Array, x: Array, y: Array, at: Array) -> RealSteps:
+        return self._new_inspector().real_steps(weights, x, y, at)
 
     def moves(self, trial: Trial, x: Array, y: Array, predictions: Array) -> Moves:
         return self._new_inspector().moves(trial, x, y, predictions)

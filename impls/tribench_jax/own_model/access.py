@@ -79,13 +79,18 @@ def opened(layer: nnx.Module) -> AbstractContextManager[Callable[[Any], Any]]:
     return nullcontext(lambda output: output)
 
 
+def is_training(layer: Any, options: dict[str, Any]) -> bool:
+    asked = options.get("deterministic")
+    return not (layer.deterministic if asked is None else asked)
+
+
 def no_dropout(model: nnx.Module, on_dropout: OnDropout) -> list[Replacement]:
     attention: Any = nnx.MultiHeadAttention.__call__
 
-    def dropout(layer: Any, inputs: Any, *, deterministic: Any = None, rngs: Any = None) -> Any:
-        if layer.rate and not (layer.deterministic if deterministic is None else deterministic):
-            on_dropout(layer.rate, inputs)
-        return inputs
+    def dropout(layer: Any, inputs: Any, **options: Any) -> Any:
+        acts = layer.rate and is_training(layer, options)
+        factor = on_dropout(layer.rate, inputs, "plain", tuple(layer.broadcast_dims)) if acts else 1
+        return inputs if factor == 1 else inputs * factor
 
     def attend(*arguments: Any, **options: Any) -> Any:
         return attention(*arguments, **options | {"deterministic": True})

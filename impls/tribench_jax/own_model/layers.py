@@ -42,10 +42,12 @@ def _part(name: str, module: Any, stock: type, at: Positions, is_backward: bool)
         is_compared = not layer.options["reversed"]
         return Part(module, stock, [layer], is_compared, False, module.time_major, output=-1)
     if stock is nnx.MultiHeadAttention:
-        return Part(module, stock, [_attention(name, module, at)])
+        kind = "shared by rows and heads (broadcast_dropout)"
+        dropouts = {kind if module.broadcast_dropout else "plain": module.dropout_rate}
+        return Part(module, stock, [_attention(name, module, at)], dropouts=dropouts)
     if stock is nnx.Embed:
         table = present({"table": at(module.embedding)})
-        return Part(module, stock, [Layer(name, "embedding", table, {"padding_idx": None})])
+        return Part(module, stock, [Layer(name, "embedding", table)])
     if stock in NORMS:
         channels_first = getattr(module, "axis", -1) == 1
         return Part(module, stock, [_norm(name, module, NORMS[stock], at)], True, channels_first)
@@ -60,6 +62,8 @@ def _part(name: str, module: Any, stock: type, at: Positions, is_backward: bool)
         }
         if isinstance(padding, int):
             layer.options["padding"] = (padding,) * axes
+        elif (mode := layer.options["padding"]) in ("circular", "reflect"):
+            layer.options |= {"padding": "same", "padding_mode": mode}
     return Part(module, stock, [layer])
 
 
@@ -93,7 +97,7 @@ def _recurrent(name: str, cell: Any, at: Positions) -> Layer:
     tensors = {"kernel": joined(of_input, "kernel"), "recurrent kernel": joined(of_state, "kernel")}
     tensors |= {"bias": biases[0], "second bias": biases[1]}
     options = {"activation": name_of(cell.activation_fn), "reset_after": True}
-    return Layer(name, kind, present(tensors), options | {"dropout": 0.0, "recurrent dropout": 0.0})
+    return Layer(name, kind, present(tensors), options)
 
 
 def _attention(name: str, module: Any, at: Positions) -> Layer:
@@ -106,5 +110,4 @@ def _attention(name: str, module: Any, at: Positions) -> Layer:
         tensors[f"{part} kernel"] = kernel.reshape(shape)
         if (bias := at(dense.bias)) is not None:
             tensors[f"{part} bias"] = bias.ravel()
-    options = {"heads": module.num_heads, "dropout": module.dropout_rate}
-    return Layer(name, "attention", tensors, options)
+    return Layer(name, "attention", tensors, {"heads": module.num_heads})

@@ -1,7 +1,7 @@
 """An optimiser's settings, in the words that all three frameworks are compared in.
 
-Optax keeps them only in the closures of its functions. They serve to name a cause, never to
-give a verdict, so a transformation that is not known here does no harm.
+Optax keeps them only in the closures of its functions. They serve to name a cause, and only
+amsgrad gives a verdict too, so a transformation that is not known here does no harm.
 """
 
 import inspect
@@ -19,6 +19,8 @@ def settings(model: Any, optimizer: Any) -> dict[str, Any]:
             found |= {"the optimiser": "Adam", "betas": (kept.get("b1"), kept.get("b2"))}
             found |= {"epsilon": kept.get("eps"), "epsilon's place": "outside the root"}
             found["amsgrad"] = name == "scale_by_amsgrad"
+            if found["amsgrad"] and kept.get("bias_correction_nu", True):
+                found["amsgrad"] = "taken after the bias correction"  # the others take it before
         elif name == "scale_by_rms":
             found |= {"the optimiser": "RMSprop", "the squares' decay": kept.get("decay")}
             place = "inside the root" if kept.get("eps_in_sqrt") else "outside the root"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 from unittest import mock
 
@@ -12,7 +12,16 @@ from tribench.own_models import Layer
 
 Positions = Callable[[Any], Array | None]  # of a variable; None for None
 Replacement = tuple[Any, str, Any]  # an object, one of its attributes, and a value for it
-OnDropout = Callable[[float, Any], None]  # gets the rate, and the input if that is known
+
+
+class OnDropout(Protocol):
+    def __call__(
+        self, rate: float, tensor: Any, kind: str = "plain", shared: tuple[int, ...] = ()
+    ) -> float:
+        """Gets the input, if that is known, and the axes along which one draw is shared.
+
+        Gives the factor that stands in for the dropout.
+        """
 
 
 @dataclass
@@ -27,6 +36,7 @@ class Part:
     time_first: bool = False
     dropout_between: float = 0.0  # its layers
     output: int = 0  # which of its results, where it also gives a state
+    dropouts: dict[str, float] = field(default_factory=dict)  # the rate of each kind within it
 
 
 class Access(Protocol):
@@ -67,6 +77,9 @@ class Access(Protocol):
 
     def opened(self, layer: Any) -> AbstractContextManager[Callable[[Any], Any]]:
         """The layer leaves out what other frameworks do after it. Gives a function for that."""
+
+    def is_training(self, layer: Any, options: dict[str, Any]) -> bool:
+        """Whether the dropout within a layer acts, in a call with these keyword arguments."""
 
     def no_dropout(self, model: Any, on_dropout: OnDropout) -> list[Replacement]: ...
 

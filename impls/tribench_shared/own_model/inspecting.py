@@ -1,11 +1,22 @@
 """Answers the harness's questions about a model that was built in float64, without dropout."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from tribench.interface import Array, Unusable
-from tribench.own_models import ALL, STATISTICS, WHEN_ABSENT, Moves, Outline, Pass, Point, Trial
+from tribench.own_models import (
+    ALL,
+    STATISTICS,
+    WHEN_ABSENT,
+    Moves,
+    Outline,
+    Pass,
+    Point,
+    RealSteps,
+    Trial,
+)
 from tribench_shared.own_model import trials
 from tribench_shared.own_model.access import Part
 from tribench_shared.own_model.training import OwnModelTrainer
@@ -25,14 +36,13 @@ class Inspector:
             if (dtype := self.runtime.to_numpy(tensor).dtype) != "float64":
                 raise Unusable(f"{name} is fixed to {dtype}; give no dtype, or `workload.dtype`")
         first = trainer.weights()[ALL]
-        variables = trainer.split(np.arange(len(first), dtype=np.min_scalar_type(-len(first))))
-        by_identity = {id(trainer.variables[name]): each for name, each in variables.items()}
-        self.parts = list(trainer.find_parts(trainer.model, lambda v: by_identity.get(id(v))))
-        for number, part in enumerate(self.parts):
-            setattr(part.instance, MARK, number)
+        variables = self._find_parts()
 
         found = {layer.name: layer for part in self.parts for layer in part.layers}
         calls = self.run_pass(first, x, y, True, {}, with_gradients=False).calls
+        counts = Counter(name for name, _ in calls)
+        for layer in (layer for part in self.parts if part.is_compared for layer in part.layers):
+            layer.calls = counts[layer.name]
         layers, taken = [], np.zeros(len(first), bool)
         for layer in (found[name] for name, call in calls if call == 0):
             # Weights that are tied belong to the first layer that uses them.
@@ -59,10 +69,11 @@ class Inspector:
         training: bool,
         given: dict[Point, Array],
         with_gradients: bool = True,
+        scaled: tuple[int, ...] = (),
     ) -> Pass:
         """At each point in `given`, the model goes on from that value in place of its own."""
         trainer, access, to_device = self.trainer, self.access, self.runtime.to_device
-        watcher = Watcher(access, self.runtime, self.parts, given)
+        watcher = Watcher(access, self.runtime, self.parts, given, scaled)
         trainer.load({ALL: weights})
 
         def work(model: Any) -> tuple[Any, Any]:
@@ -90,7 +101,7 @@ class Inspector:
         roles = ((layer, role) for layer in layers for role in STATISTICS if role in layer.tensors)
         return Pass(
             watcher.calls,
-            values if training and with_gradients else {},
+            values if training else {},
             dropouts,
             self.runtime.to_numpy(predictions),
             float(self.runtime.to_numpy(loss)),
@@ -102,16 +113,34 @@ class Inspector:
         loss = self.trainer.file.loss(*map(self.runtime.to_device, (predictions, y)))
         return float(self.runtime.to_numpy(loss))
 
-    def one_step(self, weights: Array, x: Array, y: Array, at: Array) -> tuple[float, Array]:
-        """The file's real step: its loss, and how far it moves the weights at these positions."""
-        trainer = self.trainer
-        trainer.load({ALL: weights})
-        with trainer.dropout_as_asked(), trainer.advising():
-            trainer.last_losses = [trainer.step(*map(self.runtime.to_device, (x, y)))]
-        return float(trainer.losses()[0]), trainer.weights()[ALL][at] - weights[at]
+    def real_steps(self, weights: Array, x: Array, y: Array, at: Array) -> RealSteps:
+        """Two, since one may leave the model in evaluation mode for the next."""
+        trainer, found = self.trainer, RealSteps([], np.empty(0), [])
+        self._find_parts()
+        for is_first in (True, False):
+            trainer.load({ALL: weights})
+            watcher = Watcher(self.access, self.runtime, self.parts)
+            with trainer.noting_dropout(watcher.on_dropout), watcher.watching(), trainer.advising():
+                trainer.last_losses = [trainer.step(*map(self.runtime.to_device, (x, y)))]
+            found.losses.append(float(trainer.losses()[0]))
+            if is_first:
+                found.moves = trainer.weights()[ALL][at] - weights[at]
+            if is_first or watcher.calls:  # a step that compiles itself runs its Python only once
+                found.dropouts = watcher.dropouts
+        return found
 
     def moves(self, trial: Trial, x: Array, y: Array, predictions: Array) -> Moves:
         return trials.moves(self.trainer, trial, x, y, predictions)
+
+    def _find_parts(self) -> dict[str, Array]:
+        """Marks them for the watcher, and gives each variable's positions."""
+        trainer, size = self.trainer, int(self.trainer.ends[-1])
+        variables = trainer.split(np.arange(size, dtype=np.min_scalar_type(-size)))
+        by_identity = {id(trainer.variables[name]): each for name, each in variables.items()}
+        self.parts = list(trainer.find_parts(trainer.model, lambda v: by_identity.get(id(v))))
+        for number, part in enumerate(self.parts):
+            setattr(part.instance, MARK, number)
+        return variables
 
     def _named(self, size: int) -> dict[str, Array]:
         """With each weight set to its own position, `weights` gives the positions."""

@@ -8,10 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from tribench.interface import Array, Weights, Workload
+from tribench.interface import Array, Unusable, Weights, Workload
 from tribench.own_models import ALL
 from tribench.terms import Mode
-from tribench_shared.own_model.access import Access, Part, Positions, Replacement, replaced
+from tribench_shared.own_model.access import (
+    Access,
+    OnDropout,
+    Part,
+    Positions,
+    Replacement,
+    replaced,
+)
 from tribench_shared.training import FileTrainer
 
 DEFINITIONS = ("Model", "loss", "optimizer", "train_step", "compiled", "weights")
@@ -25,9 +32,14 @@ class OwnModelTrainer(FileTrainer):
     def __init__(self, file: ModuleType, workload: Workload, mode: Mode) -> None:
         own = ModuleType(file.__name__)  # a user's `fit` or `batches` is meant for something else
         vars(own).update({name: getattr(file, name) for name in DEFINITIONS if hasattr(file, name)})
-        self.on_dropout: Callable[[float, Any], None] | None = None
+        self.on_dropout: OnDropout | None = None
         super().__init__(own, workload, mode)
         self.lent = []
+        if isinstance(self.optimizer, tuple | list | dict) and not hasattr(file, "train_step"):
+            raise Unusable(
+                f"`optimizer` gives a {type(self.optimizer).__name__}, so the file needs a "
+                "`train_step(model, optimizer, x, y)` that uses its parts"
+            )
 
     def shipped_files(self) -> list[str]:
         return ["linear_regression"]
@@ -72,7 +84,7 @@ class OwnModelTrainer(FileTrainer):
         return nullcontext() if self.workload.dropout else replaced(self._no_dropout)
 
     @contextmanager
-    def noting_dropout(self, on_dropout: Callable[[float, Any], None]) -> Iterator[None]:
+    def noting_dropout(self, on_dropout: OnDropout) -> Iterator[None]:
         self.on_dropout = on_dropout
         try:
             with self.dropout_as_asked():
@@ -84,8 +96,9 @@ class OwnModelTrainer(FileTrainer):
     def _no_dropout(self) -> list[Replacement]:
         """Made once: torch.compile would compile again for every new function."""
 
-        def on_dropout(rate: float, tensor: Any) -> None:
-            if self.on_dropout is not None:
-                self.on_dropout(rate, tensor)
+        def on_dropout(
+            rate: float, tensor: Any, kind: str = "plain", shared: tuple[int, ...] = ()
+        ) -> float:
+            return 1.0 if self.on_dropout is None else self.on_dropout(rate, tensor, kind, shared)
 
         return self.access.no_dropout(self.model, on_dropout)

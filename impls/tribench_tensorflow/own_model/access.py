@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 from keras import layers
+from keras.src import backend
 from tensorflow import Tensor
 
 from tribench.interface import Array, Step, Unusable, Workload
@@ -90,21 +91,38 @@ def opened(layer: Any) -> Iterator[Callable[[Any], Any]]:
         yield lambda output: output
 
 
+def is_training(layer: keras.Layer, options: dict[str, Any]) -> bool:
+    return bool(options.get("training"))
+
+
 def no_dropout(model: keras.Layer, on_dropout: OnDropout) -> list[Replacement]:
-    def function(inputs: Tensor, rate: float, *arguments: Any, **options: Any) -> Tensor:
-        if rate:
-            on_dropout(rate, inputs)
-        return inputs
+    """Every layer with a plain mask, a user's own too, ends in the backend's function."""
+
+    def stand_in(inputs: Tensor, rate: float, noise_shape: Any, kind: str) -> Tensor:
+        factor = on_dropout(rate, inputs, kind, _shared_axes(inputs, noise_shape)) if rate else 1
+        return inputs if factor == 1 else inputs * factor
+
+    def function(inputs: Tensor, rate: float, noise_shape: Any = None, *_: Any, **__: Any) -> Any:
+        return stand_in(inputs, rate, noise_shape, "plain")
 
     def method(layer: Any, inputs: Tensor, training: bool = False) -> Tensor:
-        return function(inputs, layer.rate if training else 0)
+        kind = "alpha" if isinstance(layer, layers.AlphaDropout) else "Gaussian"
+        rate, noise_shape = layer.rate if training else 0, getattr(layer, "noise_shape", None)
+        return stand_in(inputs, rate, noise_shape, kind)
 
     cells = (c for _, c in named_layers(model) if isinstance(c, layers.LSTMCell | layers.GRUCell))
     return [
-        *((kind, "call", method) for kind in (layers.Dropout, layers.AlphaDropout)),
-        *((module, "dropout", function) for module in (keras.random, tf.nn)),
+        *((kind, "call", method) for kind in (layers.AlphaDropout, layers.GaussianDropout)),
+        *((module, "dropout", function) for module in (backend.random, tf.nn)),
         *((cell, name, 0.0) for cell in cells for name in ("dropout", "recurrent_dropout")),
     ]
+
+
+def _shared_axes(inputs: Tensor, noise_shape: Any) -> tuple[int, ...]:
+    if noise_shape is None or not tf.executing_eagerly():  # in a graph, its sizes may be unknown
+        return ()
+    sizes = [1] * (len(inputs.shape) - len(noise_shape)) + list(noise_shape)
+    return tuple(axis for axis, size in enumerate(sizes) if size == 1)
 
 
 def quickened(step: Step, model: keras.Layer, optimizer: Any) -> Step:

@@ -66,18 +66,19 @@ def parts(model: keras.Layer, at: Positions) -> Iterator[Part]:
 def _part(name: str, layer: Any, stock: type, at: Positions) -> Part:
     if stock in RECURRENT:
         is_compared = isinstance(layer, layers.RNN) and not layer.go_backwards
-        return Part(layer, stock, [_recurrent(name, layer, RECURRENT[stock], at)], is_compared)
+        found, cell = _recurrent(name, layer, RECURRENT[stock], at), getattr(layer, "cell", layer)
+        dropouts = {"plain": cell.dropout, "recurrent": cell.recurrent_dropout}
+        return Part(layer, stock, [found], is_compared, dropouts=dropouts)
     if stock is layers.MultiHeadAttention:
-        return Part(layer, stock, [_attention(name, layer, at)])
+        return Part(layer, stock, [_attention(name, layer, at)], dropouts={"plain": layer.dropout})
     if stock in NORMS:
         channels_first = stock in (layers.BatchNormalization, layers.GroupNormalization)
         found = _norm(name, layer, NORMS[stock], at)
         return Part(layer, stock, [found], channels_first=channels_first and layer.axis == 1)
     kernel: Any = at(layer.weights[0])
     if stock is layers.Embedding:
-        return Part(
-            layer, stock, [Layer(name, "embedding", {"table": kernel}, {"padding_idx": None})]
-        )
+        found = Layer(name, "embedding", {"table": kernel}, {"mask_zero": layer.mask_zero})
+        return Part(layer, stock, [found])
     if stock is layers.Dense:
         return Part(
             layer,
@@ -118,8 +119,8 @@ def _recurrent(name: str, layer: Any, kind: LayerKind, at: Positions) -> Layer:
         tensors = {role: positions[..., order] for role, positions in tensors.items()}
     options: dict[str, Any] = {"activation": name_of(cell.activation)}
     options |= {"reversed": getattr(layer, "go_backwards", False)}
-    options |= {"reset_after": getattr(cell, "reset_after", True), "dropout": cell.dropout}
-    return Layer(name, kind, tensors, options | {"recurrent dropout": cell.recurrent_dropout})
+    options |= {"reset_after": getattr(cell, "reset_after", True)}
+    return Layer(name, kind, tensors, options)
 
 
 def _attention(name: str, layer: Any, at: Positions) -> Layer:
@@ -132,4 +133,4 @@ def _attention(name: str, layer: Any, at: Positions) -> Layer:
         tensors[f"{part} kernel"] = kernel.reshape(shape)
         if (bias := at(dense.bias)) is not None:
             tensors[f"{part} bias"] = bias.ravel()
-    return Layer(name, "attention", tensors, {"heads": layer.num_heads, "dropout": layer.dropout})
+    return Layer(name, "attention", tensors, {"heads": layer.num_heads})

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from tribench_shared.own_model.access import decay_in_words
+from tribench_shared.own_model.access import decay_in_words, name_of
 from tribench_tensorflow.optimizers import PaperAdam
 
 NAMES = {"rho": "the squares' decay"}
@@ -24,6 +24,8 @@ def settings(model: keras.Layer, optimizer: Any) -> dict[str, Any]:
     found["weight decay"] = decay_in_words(config["weight_decay"], is_decoupled=True)
     if any(variable.regularizer for variable in model.weights):
         found["weight decay"] = "a regulariser"
+    if constraints := {name_of(v.constraint) for v in model.weights if v.constraint}:
+        found["constraint"] = " and ".join(sorted(constraints))
     if is_papers:
         found |= {"epsilon": optimizer.paper_epsilon, "epsilon's place": "outside the root"}
     elif name in ("Adam", "RMSprop"):

@@ -14,7 +14,15 @@ from tribench_shared.own_model.access import OnDropout, Replacement
 from tribench_torch import runtime
 
 FORWARD = "forward"
-DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout")
+DROPOUTS: dict[str, tuple[str, Callable[[int], int]]] = {
+    # The kind; and from an input's number of axes, how many of the first have draws of their own.
+    "dropout": ("plain", lambda axes: axes),
+    "dropout1d": ("plain", lambda axes: axes - 1),
+    "dropout2d": ("plain", lambda axes: 2),
+    "dropout3d": ("plain", lambda axes: max(axes - 3, 1)),
+    "alpha_dropout": ("alpha", lambda axes: axes),
+    "feature_alpha_dropout": ("alpha", lambda axes: 2),
+}
 total = torch.sum
 
 
@@ -89,13 +97,22 @@ def opened(layer: nn.Module) -> AbstractContextManager[Callable[[Any], Any]]:
     return nullcontext(lambda output: output)
 
 
+def is_training(layer: nn.Module, options: dict[str, Any]) -> bool:
+    return layer.training
+
+
 def no_dropout(model: nn.Module, on_dropout: OnDropout) -> list[Replacement]:
     attention = functional.scaled_dot_product_attention
 
-    def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Any:
-        if training and p:
-            on_dropout(p, input)
-        return input
+    def stand_in(kind: str, drawn: Callable[[int], int]) -> Callable[..., Tensor]:
+        def dropout(
+            input: Tensor, p: float = 0.5, training: bool = kind == "plain", inplace: bool = False
+        ) -> Tensor:
+            shared = tuple(range(drawn(input.ndim), input.ndim))
+            factor = on_dropout(p, input, kind, shared) if training and p else 1
+            return input if factor == 1 else input.mul_(factor) if inplace else input * factor
+
+        return dropout
 
     def attend(
         query: Any,
@@ -112,7 +129,7 @@ def no_dropout(model: nn.Module, on_dropout: OnDropout) -> list[Replacement]:
 
     with_own = (m for m in model.modules() if isinstance(m, nn.RNNBase | nn.MultiheadAttention))
     return [
-        *((functional, name, dropout) for name in DROPOUTS),
+        *((functional, name, stand_in(*how)) for name, how in DROPOUTS.items()),
         (functional, "scaled_dot_product_attention", attend),
         *((layer, "dropout", 0.0) for layer in with_own),
     ]

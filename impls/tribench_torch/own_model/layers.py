@@ -36,9 +36,8 @@ def _part(name: str, module: Any, stock: type, at: Positions) -> Part:
     if stock in RECURRENT:
         return _recurrent(name, module, stock, at)
     if stock is nn.MultiheadAttention:
-        return Part(
-            module, stock, [_attention(name, module, at)], time_first=not module.batch_first
-        )
+        layers, dropouts = [_attention(name, module, at)], {"plain": module.dropout}
+        return Part(module, stock, layers, time_first=not module.batch_first, dropouts=dropouts)
     weight: Any = at(module.weight)
     bias = at(getattr(module, "bias", None))
     if stock is nn.Linear:
@@ -47,7 +46,8 @@ def _part(name: str, module: Any, stock: type, at: Positions) -> Part:
         layer = Layer(name, "embedding", {"table": weight}, {"padding_idx": module.padding_idx})
     elif stock in CONVOLUTIONS:
         kernel = np.moveaxis(weight, (1, 0), (-2, -1))
-        options = {key: getattr(module, key) for key in ("stride", "dilation", "groups", "padding")}
+        keys = ("stride", "dilation", "groups", "padding", "padding_mode")
+        options = {key: getattr(module, key) for key in keys}
         layer = Layer(name, "convolution", present({"kernel": kernel, "bias": bias}), options)
     else:
         layer = Layer(name, NORMS[stock], present({"scale": weight, "bias": bias}))
@@ -76,7 +76,6 @@ def _recurrent(name: str, module: Any, stock: type, at: Positions) -> Part:
         tensors = {"kernel": weights[0].T, "recurrent kernel": weights[1].T}
         tensors |= {"bias": at(biases[0]), "second bias": at(biases[1])}
         options = {"activation": "tanh", "reset_after": True, "reversed": "reverse" in suffix}
-        options |= {"dropout": 0.0, "recurrent dropout": 0.0}
         return Layer(name, RECURRENT[stock], present(tensors), options)
 
     if not isinstance(module, nn.RNNBase):  # a cell, which is called for each time step
@@ -104,5 +103,4 @@ def _attention(name: str, module: Any, at: Positions) -> Layer:
         ("query", "key", "value", "output"), kernels, biases, strict=True
     ):
         tensors |= {f"{part} kernel": kernel.T, f"{part} bias": bias}
-    options = {"heads": module.num_heads, "dropout": module.dropout}
-    return Layer(name, "attention", present(tensors), options)
+    return Layer(name, "attention", present(tensors), {"heads": module.num_heads})

@@ -16,11 +16,13 @@ OPTIONS = (
     "dilation",
     "groups",
     "padding",
+    "padding_mode",
     "heads",
     "activation",
     "reset_after",
     "reversed",
 )
+WHERE_LACKING = {"padding_mode": "zeros", "padding_idx": None, "mask_zero": False}
 SAME_PADDING = (
     "With a stride, `same` pads more at the end than at the start, where PyTorch pads both alike. "
     "Give the padding in numbers, or in Keras with a ZeroPadding layer."
@@ -31,19 +33,28 @@ REORDERED_REMEDY = (
 )
 
 
-def of_layer(there: Layer, here: Layer) -> tuple[str, str]:
-    """The cause, and a remedy."""
+def of_option(key: str, there: Layer, here: Layer) -> str:
+    """Empty unless it is known to differ."""
+    a, b = (WHERE_LACKING | layer.options for layer in (there, here))
+    return here_and_there(key, b[key], a[key]) if key in a and key in b and a[key] != b[key] else ""
+
+
+def of_layer(there: Layer, here: Layer, inputs: list[Array | None]) -> tuple[str, str]:
+    """The cause, and a remedy. `inputs` are the two layers' own."""
     a, b = there.options, here.options
-    differing = [key for key in OPTIONS if key in a and key in b and a[key] != b[key]]
-    if _is_unpadded(a) and _is_unpadded(b) and "padding" in differing:
-        differing.remove("padding")
-    cause = ", and ".join(here_and_there(key, b[key], a[key]) for key in differing)
+    differing = [key for key in OPTIONS if of_option(key, there, here)]
+    theirs, ours = inputs
+    if "padding" in differing and theirs is not None and ours is not None:
+        is_padded_before = theirs.shape != ours.shape and len(differing) > 1
+        if is_padded_before or _margins(there, theirs) == _margins(here, ours):
+            differing.remove("padding")
+    cause = ", and ".join(of_option(key, there, here) for key in differing)
     is_strided_same = "same" in (a.get("padding"), b.get("padding")) and max(b["stride"]) > 1
     remedy = SAME_PADDING if "padding" in differing and is_strided_same else ""
     if not cause and here.kind in ("GRU", "LSTM"):
-        cause = "the same input gives another output: see the first state, and the gates' order"
+        cause = "the same input gives another output: see the mask, first state and gates' order"
     elif not cause and here.kind == "attention":
-        cause = "the same query gives another output: see the mask, the keys and the values"
+        cause = "the same query gives another output: see the mask, scale, keys and values"
     return cause or "the same input gives another output", remedy
 
 
@@ -61,14 +72,20 @@ def between(source: Array | None, got: Array, expected: Array) -> tuple[str, str
         return REORDERED, REORDERED_REMEDY
     if factor := common_factor(got, expected):
         return f"the values are {factor:.4g} times the original's", ""
-    if 1e-5 < apart(got, expected) < 2e-3:
-        return "the values differ slightly, as exact GELU does from GELU by tanh", ""
-    return "the values differ: see the activation, pooling, reshaping and residual sums", ""
+    return "the values differ: see any activation, scale, mask, pooling or residual sum there", ""
 
 
-def _is_unpadded(options: dict[str, object]) -> bool:
-    padding = options.get("padding")
-    return padding == "valid" or (isinstance(padding, tuple) and not np.any(padding))
+def _margins(layer: Layer, x: Array) -> list[tuple[int, ...]]:
+    """A convolution's padding before and after each axis, however it was written."""
+    padding, stride, dilation = (layer.options[key] for key in ("padding", "stride", "dilation"))
+    if not isinstance(padding, str):
+        return [tuple(np.broadcast_to(each, 2)) for each in padding]
+    sizes = np.array(layer.tensors["kernel"].shape[:-2])
+    reach = np.multiply(dilation, sizes - 1)
+    if padding != "same":
+        return [(each if padding == "causal" else 0, 0) for each in reach]
+    totals = (reach - np.subtract(x.shape[-1 - len(sizes) : -1], 1) % stride).clip(0)
+    return [(total // 2, total - total // 2) for total in totals]
 
 
 def _function_from(x: Array, y: Array, in_any_order: bool = False) -> str | None:

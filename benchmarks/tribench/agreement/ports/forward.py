@@ -12,7 +12,7 @@ from tribench.agreement.ports import causes
 from tribench.agreement.ports.layouts import arranged
 from tribench.agreement.ports.measures import VALUES, apart
 from tribench.agreement.ports.pairing import Pairing
-from tribench.differences import Difference, here_and_there
+from tribench.differences import Difference, here_and_there, times
 from tribench.interface import Array
 from tribench.own_models import Layer, Pass, Point
 from tribench.results.summary import grouped
@@ -67,7 +67,12 @@ class Forward:
     def held(self, run: RunPort, pairing: Pairing | None = None) -> "Forward":
         """Another pass, in which the port is held to the original's values."""
         source = Forward(pairing, self.expected, self.got) if pairing else self
-        given = {point: each for point, each in source.targets.items() if each is not None}
+        given = {
+            point: each
+            for point, each in source.targets.items()
+            # Tokens are left alone, although Keras may hold them as floats.
+            if each is not None and each.dtype.kind == self.got.values[point].dtype.kind == "f"
+        }
         return Forward(source.pairing, self.expected, run(source.pairing, given))
 
     def differences(self) -> Iterator[Difference]:
@@ -79,7 +84,7 @@ class Forward:
             if point in self.wrong and (expected := self.targets[point]) is not None:
                 gap = self.got.values[point] - expected
                 if _is_new(gap, earlier):
-                    yield self._between(before, name, self.got.values[point], expected)
+                    yield self._between(before, point, self.got.values[point], expected)
                 earlier.append(gap)
             if name in self.partners and (found := self._in_layer(before, name, call)):
                 yield found
@@ -95,7 +100,7 @@ class Forward:
 
     def _in_layer(self, before: tuple[str, int] | None, name: str, call: int) -> Difference | None:
         there, here = self.partners[name]
-        point, (cause, remedy) = Point(name, call, "output"), causes.of_layer(there, here)
+        point, (cause, remedy) = Point(name, call, "output"), self._of_layer(name, call)
         if point in self.targets and self.targets[point] is None:
             theirs = self.expected.values[point._replace(layer=there.name)]
             shapes = here_and_there(
@@ -112,21 +117,48 @@ class Forward:
             cause = (
                 f"the output differs, from here or from {before[0] if before else 'the data'} on"
             )
-        return Difference("layer", name, name, cause, self.errors[point], remedy)
+        return Difference("layer", name, name, self._with_mask(cause), self.errors[point], remedy)
 
     def _between(
-        self, before: tuple[str, int] | None, name: str | None, got: Array, expected: Array
+        self, before: tuple[str, int] | None, point: Point | None, got: Array, expected: Array
     ) -> Difference:
         source = self.targets.get(Point(*before, "output")) if before else None
         cause, remedy = causes.between(source, got, expected)
-        where = f"between {before[0] if before else 'the data'} and {name or 'the loss'}"
-        if before and source is None:  # that layer's own output could not be compared
-            where = f"in {before[0]}, or {where}"
-            if before[0] in self.partners:
-                known = causes.of_layer(*self.partners[before[0]])[0]
+        start, end = before[0] if before else "the data", point.layer if point else "the loss"
+        where = f"between {start} and {end}"
+        if repeated := self._of_calls(start, point):
+            cause, remedy = repeated, ""
+        elif before and source is None:  # that layer's own output could not be compared
+            where = f"in {start}, or {where}"
+            if start in self.partners:
+                known = self._of_layer(*before)[0]
                 cause = known if "original" in known else cause
-        key = "predictions" if name is None else where
-        return Difference("between layers", where, key, cause, apart(got, expected), remedy)
+        key, size = where if point else "predictions", apart(got, expected)
+        return Difference("between layers", where, key, self._with_mask(cause), size, remedy)
+
+    def _of_layer(self, name: str, call: int) -> tuple[str, str]:
+        there, here = self.partners[name]
+        sides = (self.expected, there), (self.got, here)
+        inputs = [side.values.get(Point(layer.name, call, "input")) for side, layer in sides]
+        return causes.of_layer(there, here, inputs)
+
+    def _of_calls(self, before: str, point: Point | None) -> str:
+        """Whether the layer before this point, in either model, is called more often in one."""
+        calls = self.expected.calls
+        if point:
+            calls = calls[: calls.index((self.partners[point.layer][0].name, point.call))]
+        for there, here in self.pairing.layers:
+            is_before = here.name == before or (calls and there.name == calls[-1][0])
+            if is_before and 0 != here.calls != there.calls != 0:
+                ours, theirs = times(here.calls), times(there.calls)
+                return f"{here.name} is called {ours} here and {theirs} in the original"
+        return ""
+
+    def _with_mask(self, cause: str) -> str:
+        """An embedding's mask shows only in some later layer, where no setting explains it."""
+        found = (causes.of_option("mask_zero", *pair) for pair in self.pairing.layers)
+        mask = next(filter(None, found), "")
+        return f"{cause}; {mask}" if mask and "mask" in cause else cause
 
 
 def _is_new(gap: Array, earlier: list[Array]) -> bool:

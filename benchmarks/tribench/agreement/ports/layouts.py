@@ -27,9 +27,10 @@ def _turned(expected: Array, got: Array, kind: LayerKind | None) -> Iterator[Arr
     if expected.size != got.size or expected.ndim > 5:
         return
     places = expected.ndim - 1
+    are_tokens = not expected.dtype.kind == got.dtype.kind == "f"
     if kind is None:
         orders = [(0, *rest) for rest in permutations(range(1, expected.ndim))]
-    elif kind in ("LSTM", "GRU", "attention", "group norm") or expected.dtype.kind != "f":
+    elif kind in ("LSTM", "GRU", "attention", "group norm") or are_tokens:
         orders = [tuple(range(expected.ndim))]
     elif expected.shape[-1:] == got.shape[-1:]:
         orders = [(*rest, places) for rest in permutations(range(places))]

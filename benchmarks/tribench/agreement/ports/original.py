@@ -1,4 +1,4 @@
-"""The original, as the reference for its ports. Each of its answers is computed once."""
+"""The original, as the reference for its ports. Its costly answers are computed once."""
 
 from collections.abc import Callable, Hashable
 from threading import RLock
@@ -10,7 +10,7 @@ from tribench.agreement.ports.pairing import Pairing, tensors_of
 from tribench.agreement.ports.updates import plan_trials
 from tribench.agreement.ports.whole_step import well_defined
 from tribench.interface import Array, Workload
-from tribench.own_models import Moves, Outline, Pass, Trial
+from tribench.own_models import STATISTICS, Moves, Outline, Pass, RealSteps, Trial
 from tribench.workers.hosted_model import HostedOwnModel
 
 T = TypeVar("T")
@@ -21,6 +21,21 @@ def compared_batch(workload: Workload) -> tuple[Array, Array]:
     x, y = workload.batch(0)
     rows = max(MOST_VALUES // x[0].size, FEWEST_ROWS)
     return x[:rows], y[:rows]
+
+
+def enlarged(outline: Outline, weights: Array) -> Array:
+    """Small tensors are scaled up, so that each layer gives values near 1.
+
+    Near zero, activations that differ are alike: the two GELUs to within 1e-6.
+    """
+    found = weights.copy()
+    for name, positions in tensors_of(outline).items():
+        is_constant = name in outline.bare and not outline.trains[positions].any()
+        if positions.size and not is_constant and not name.endswith(STATISTICS):
+            is_kernel = positions.ndim > 1 and not name.endswith(".table")
+            wanted = min((positions.shape[-1] / positions.size) ** 0.5, 0.5) if is_kernel else 0.5
+            found[positions] *= max(wanted / np.mean(weights[positions] ** 2) ** 0.5, 1)
+    return found
 
 
 class Original:
@@ -40,9 +55,10 @@ class Original:
                 name not in outline.bare or outline.trains[positions].any()
             ):
                 self.varied[positions] += rng.uniform(-0.1, 0.1, values.shape)
+        self.enlarged = enlarged(outline, self.varied)
 
-    def start(self, pairing: Pairing) -> Array:
-        return pairing.for_original(self.varied)
+    def start(self, pairing: Pairing, is_enlarged: bool = False) -> Array:
+        return pairing.for_original(self.enlarged if is_enlarged else self.varied)
 
     def run_pass(self, pairing: Pairing, training: bool) -> Pass:
         def ask() -> Pass:
@@ -50,18 +66,22 @@ class Original:
 
         return self._once(pairing, training, ask)
 
-    def repeats_itself(self, pairing: Pairing) -> bool:
+    def probe(self, weights: Array, scaled: tuple[int, ...] = ()) -> Pass:
+        """A pass without gradients, which is not kept."""
         with self.lock:
-            again = self.model.run_pass(self.start(pairing), *self.batch, True, {})
+            return self.model.run_pass(weights, *self.batch, True, {}, False, scaled)
+
+    def repeats_itself(self, pairing: Pairing) -> bool:
+        again = self.probe(self.start(pairing))
         return np.allclose(again.predictions, self.run_pass(pairing, True).predictions, 1e-9, 1e-12)
 
-    def one_step(self, pairing: Pairing) -> tuple[Array, float, Array]:
-        """Some positions, and the real step's loss and its moves there."""
+    def real_steps(self, pairing: Pairing) -> tuple[Array, RealSteps]:
+        """Some positions, and the steps with their moves there."""
 
-        def ask() -> tuple[Array, float, Array]:
+        def ask() -> tuple[Array, RealSteps]:
             watched = well_defined(self.outline, self.run_pass(pairing, True).gradients)
             at = np.concatenate(list(watched.values()))
-            return at, *self.model.one_step(self.start(pairing), *self.batch, at)
+            return at, self.model.real_steps(self.start(pairing), *self.batch, at)
 
         return self._once(pairing, "step", ask)
 

@@ -7,7 +7,8 @@ from itertools import zip_longest
 
 import numpy as np
 
-from tribench.differences import Difference, some
+from tribench.agreement.ports.causes import of_option
+from tribench.differences import Difference, some, times
 from tribench.interface import Array
 from tribench.own_models import STATISTICS, WHEN_ABSENT, Layer, Outline
 from tribench.results.summary import grouped
@@ -104,7 +105,11 @@ class Pairing:
         return replace(self, layers=[(partners.get(b, a), b) for a, b in self.layers])
 
     def differences(self) -> Iterator[Difference]:
+        # A GRU that resets before its product has no place for a second bias.
+        unlike = {b.name for a, b in self.layers if of_option("reset_after", a, b)}
         for each in self.lone:
+            if each.role == "second bias" and each.layer in unlike:
+                continue
             side = self.port if each.is_here else self.original
             has_effect = (side.first[each.positions] != WHEN_ABSENT.get(each.role, 0)).any()
             # A frozen second bias only shifts the first one's starting point.
@@ -261,5 +266,9 @@ def _side_by_side(original: Outline, port: Outline, unpaired: set[Layer]) -> Unp
     there, here = rows[at]
     cause = f"the models part here, with {described(here)} where the original has "
     cause += f"{there.name}, {described(there)}" if there else "no layer"
+    for side, who in ((original, "in the original"), (port, "here")):
+        wanted = {_signature(layer) for layer in unpaired if layer not in side.layers}
+        for layer in (x for x in side.layers if x.calls > 1 and _signature(x) in wanted):
+            cause += f"; {who}, {layer.name} is called {times(layer.calls)} with the same weights"
     where = here.name if here else f"after {port.layers[-1].name}" if port.layers else "the model"
     return Unpairable(where, cause, "\n".join([*lines, NEEDS_WEIGHTS]))

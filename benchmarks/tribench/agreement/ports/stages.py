@@ -1,17 +1,17 @@
-"""What follows the forward pass: the loss, gradients, running statistics, dropout, evaluation."""
+"""What follows the forward pass: the loss, gradients, running statistics, evaluation."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from tribench.agreement.ports.causes import of_option
 from tribench.agreement.ports.forward import Forward
-from tribench.agreement.ports.layouts import arranged
 from tribench.agreement.ports.measures import DERIVED, VALUES, apart, common_factor
 from tribench.agreement.ports.pairing import Pairing
 from tribench.agreement.precision import length
 from tribench.differences import Difference, brief, here_and_there, some
 from tribench.interface import Array
-from tribench.own_models import STATISTICS, Dropout, Pass
+from tribench.own_models import STATISTICS
 
 VARIANCE = (
     "PyTorch's running variance divides by n − 1, and Keras's and Flax's by n. "
@@ -41,6 +41,7 @@ def of_gradients(forward: Forward, explained: float) -> Iterator[Difference]:
     """`explained` is how much the differences that were found so far may account for."""
     pairing, theirs, ours = forward.pairing, forward.expected.gradients, forward.got.gradients
     typical = length(theirs) / len(theirs) ** 0.5
+    padded = {f"{b.name}.table": of_option("padding_idx", a, b) for a, b in pairing.layers}
     for pair in pairing.pairs:
         # Whether a weight trains is a matter for the update, however it was frozen.
         if pairing.original.trains[pair.there].all() and pairing.port.trains[pair.here].all():
@@ -55,6 +56,8 @@ def of_gradients(forward: Forward, explained: float) -> Iterator[Difference]:
                     cause = f"the gradient is zero {who}, so it is detached or unused"
                 elif factor := common_factor(got, expected):
                     cause = f"the gradient is {factor:.4g} times the original's"
+                elif padded.get(pair.name) and _differs_in_one_row(got, expected):
+                    cause = padded[pair.name]
                 yield Difference("gradient", pair.name, "gradient", cause, size)
 
 
@@ -93,55 +96,12 @@ def of_statistics(forward: Forward, start: Array) -> Iterator[Difference]:
             yield found
 
 
-def of_dropout(forward: Forward, has_same_values: bool) -> Iterator[Difference]:
-    """Masks cannot match, so it is their rates and places that are compared."""
-    for there, here in forward.pairing.layers:
-        for key in ("dropout", "recurrent dropout"):
-            a, b = there.options.get(key, 0.0), here.options.get(key, 0.0)
-            if size := apart(b, a):
-                yield Difference("dropout", here.name, "dropout", here_and_there(key, b, a), size)
-
-    names: dict[str | None, str] = {a.name: b.name for a, b in forward.pairing.layers}
-    theirs, ours = list(forward.expected.dropouts), list(forward.got.dropouts)
-
-    def is_at_the_same_place(expected: Dropout, got: Dropout) -> bool:
-        return names.get(expected.after) == got.after
-
-    for matches in (_acts_on_the_same, is_at_the_same_place):
-        for got in list(ours):
-            if expected := next((each for each in theirs if matches(each, got)), None):
-                theirs.remove(expected)
-                ours.remove(got)
-                if size := apart(got.rate, expected.rate):
-                    cause = here_and_there("dropout's rate", got.rate, expected.rate)
-                    yield Difference("dropout", _after(got.after), "dropout", cause, size)
-                are_known = None not in (got.positive_sum, expected.positive_sum)
-                if are_known and has_same_values and not _acts_on_the_same(expected, got):
-                    cause = "dropout acts on other values: see the pooling or activation beside it"
-                    yield Difference("dropout", _after(got.after), "dropout", cause, 1.0)
-    for got in ours:
-        cause = f"dropout of {brief(got.rate)} here, and none in the original"
-        yield Difference("dropout", _after(got.after), "dropout", cause, 1.0)
-    for expected in theirs:
-        cause = f"no dropout here, but {brief(expected.rate)} in the original"
-        yield Difference("dropout", _after(names.get(expected.after)), "dropout", cause, 1.0)
-
-
-def of_evaluation(
-    pairing: Pairing, expected: Pass, got: Pass, explained: float
-) -> Iterator[Difference]:
-    """Both passes are in evaluation mode, with the same running statistics."""
-    if [each.rate for each in got.dropouts] != [each.rate for each in expected.dropouts]:
-        who = "here" if len(got.dropouts) >= len(expected.dropouts) else "in the original"
-        where = _after(got.dropouts[0].after) if got.dropouts else "the predictions"
-        yield Difference(
-            "evaluation", where, "evaluation", f"dropout stays on when predicting {who}", 1.0
-        )
+def of_evaluation(predicting: Forward, size: float, explained: float) -> Iterator[Difference]:
+    """Both passes are in evaluation mode, with the same running statistics, and `size` apart."""
+    pairing, expected, got = predicting.pairing, predicting.expected, predicting.got
     names = {there.name: here.name for there, here in pairing.layers}
     theirs = {names.get(name, name) for (name, _), by in expected.statistics.items() if by.any()}
     ours = {name for (name, _), by in got.statistics.items() if by.any()}
-    target = arranged(expected.predictions, got.predictions)
-    size = 1.0 if target is None else apart(got.predictions, target)
     if theirs != ours:
         who = "here" if ours - theirs else "in the original"
         cause = f"it stays in training mode when predicting {who}"
@@ -178,10 +138,5 @@ def _is_scaled(got: Array, expected: Array) -> bool:
     )
 
 
-def _acts_on_the_same(a: Dropout, b: Dropout) -> bool:
-    known = a.positive_sum is not None and b.positive_sum is not None
-    return known and apart(a.positive_sum or 0, b.positive_sum or 0) <= DERIVED
-
-
-def _after(layer: str | None) -> str:
-    return f"after {layer}" if layer else "before the first layer"
+def _differs_in_one_row(got: Array, expected: Array) -> bool:
+    return sum(apart(a, b) > DERIVED for a, b in zip(got, expected, strict=True)) == 1

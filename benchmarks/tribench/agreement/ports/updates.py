@@ -20,12 +20,14 @@ PLAIN, FAINT, HEAVY = range(3)
 GRADIENTS, WEIGHTS = np.array([1, 1e-6, 0.1]), np.array([0, 0, 100.0])  # for each group
 PER_TENSOR = 12
 SECONDS = 30.0  # for following the recipe
-UNEVEN = [0.02, 1, 0.02, 1, 1000, 1, 0.02, 1]  # from below any usual clipping to far above it
+# From below any usual clipping to far above it; then so small that amsgrad's maximum counts.
+UNEVEN = [0.02, 1, 0.02, 1, 1000, 1, 0.001, 0.001]
 RULE = (
     *("the optimiser", "learning rate", "betas", "momentum", "dampening", "nesterov"),
     *("the squares' decay", "centered", "amsgrad"),
 )
 CLIPPING = "it differs once gradients are large or uneven: see the clipping"
+SHRUNK = "it differs only once gradients shrink again: see amsgrad"
 RESCALED = (
     "the gradients reach the optimiser at another scale: see the clipping, or the step's loss"
 )
@@ -98,7 +100,23 @@ class Rules:
     here: dict[str, Any]  # the optimisers' settings
     there: dict[str, Any]
 
-    def differences(self) -> Iterator[Difference]:
+    def differences(self) -> list[Difference]:
+        for who, side in (("here", "got"), ("in the original", "expected")):
+            if not all(np.isfinite(getattr(x, side)).all() for x in (self.steady, self.uneven)):
+                cause = f"it gives NaN or infinite weights {who}"
+                return [Difference("update", "the update", "update", cause)]
+        found = list(self._by_moves())
+        ours, theirs = (each.get("constraint", "none") for each in (self.here, self.there))
+        # A constraint can look like decay, clipping or a frozen weight.
+        guesses = [x for x in found if not x.is_built_in and " here and " not in x.cause]
+        if guesses and ours != theirs:
+            cause = here_and_there("the weights' constraint", ours, theirs)
+            size = max(each.size or 0 for each in guesses)
+            found = [each for each in found if each not in guesses]
+            found.append(Difference("update", "the update", "constraint", cause, size))
+        return found
+
+    def _by_moves(self) -> Iterator[Difference]:
         moves = (self.steady.got.any(axis=0), self.steady.expected.any(axis=0))
         compared = moves[0] | moves[1]
         for who, frozen in (
@@ -127,21 +145,31 @@ class Rules:
             yield self._epsilon(of_epsilon)
 
         # Plain weights decay too, a little, as they move away from zero.
-        gaps = abs(self.steady.got - self.steady.expected)[:, heavy].max(axis=1, initial=0)
+        gap = abs(self.steady.got - self.steady.expected)
+        gaps = gap[:, heavy].max(axis=1, initial=0)
         is_wrong = errors > leak + np.minimum(0.1 * gaps, 0.01)[:, None]
         wrong_from = _first_row(is_wrong[:, plain])
-        early = errors[: first + 1 if wrong_from is not None else None].copy()
+        uneven = self.uneven.errors()[:, plain]
+        uneven_from = _first_row(uneven > 5 * leak + gaps.max())
+        amsgrad = self._settings("amsgrad")  # which can be smaller than what epsilon explains
+        has_other_rule = wrong_from is not None or uneven_from is not None or amsgrad
+        early = errors[: first + 1 if has_other_rule else None].copy()
         early[first] = own
-        if (decayed := heavy & (early > leak).any(axis=0)).any():
+        # Decay can cancel a heavy weight's step, and leave only what epsilon changed in that step.
+        step = abs(self.steady.expected[: len(early), plain]).max(axis=1, initial=0)[:, None]
+        is_epsilons = gap[: len(early)] < GRADIENTS[HEAVY] * (leak - DERIVED) * step
+        if (decayed := heavy & ((early > leak) & ~is_epsilons).any(axis=0)).any():
             cause = self._settings("weight decay") or "the weight decay or penalty differs"
             size = float(early[:, heavy].max())
             yield Difference("update", self._where(decayed, heavy), "weight decay", cause, size)
         if wrong_from is not None:
             where = self._where(plain & is_wrong.any(axis=0), plain)
             yield self._rule(where, wrong_from, first, float(errors[:, plain].max()), plain)
-        elif (size := float(self.uneven.errors()[:, plain].max(initial=0))) > 5 * leak + gaps.max():
-            cause = self._settings("amsgrad") or CLIPPING
-            yield Difference("update", "the update", "clipping", cause, size)
+        elif amsgrad or (uneven_from or 0) > UNEVEN.index(1000):
+            size = float(uneven.max(initial=0))
+            yield Difference("update", "the update", "update", amsgrad or SHRUNK, size)
+        elif uneven_from is not None:
+            yield Difference("update", "the update", "clipping", CLIPPING, float(uneven.max()))
 
     def _epsilon(self, size: float) -> Difference:
         cause = self._settings("epsilon", "epsilon's place") or "epsilon, or its place, differs"

@@ -1,6 +1,7 @@
-"""The last stage: one real step of each file, since a step may do more than join the parts."""
+"""The last stage: real steps of each file, since a step may do more than join the parts."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -53,16 +54,16 @@ def of_moves(
     pairing, allowed = forward.pairing, 10 * DERIVED + explained
     ours, names = pairing.in_port(positions)
     is_compared = (ours >= 0) & pairing.original.trains[positions]
+    is_table = np.array([name.endswith(".table") for name in names], bool)
+    sides = pairing.original, pairing.port
     for each in (each for each in known if each.place in ("update", "gradient")):
         if each.name == "optimiser epsilon":
-            is_compared &= abs(forward.expected.gradients[positions]) > LARGE
+            large = np.where(is_table, max(_large_for_table(x.optimizer) for x in sides), LARGE)
+            is_compared &= abs(forward.expected.gradients[positions]) > large
             allowed += 0.02
         elif each.name != "momentum schedule":  # which begins later
             allowed += each.size or 0
-    is_table = np.array([name.endswith(".table") for name in names], bool)
-    is_table &= any(
-        "sums slices late" in side.optimizer for side in (pairing.original, pairing.port)
-    )
+    is_table &= any("sums slices late" in side.optimizer for side in sides)
 
     def size_of(chosen: Array) -> float:
         return apart(got[chosen & is_compared], expected[chosen & is_compared])
@@ -74,3 +75,10 @@ def of_moves(
         where = f"the update of {some(list(np.array(names)[is_table]))}"
         cause = "it differs where a batch repeats a token"
         yield Difference("update", where, "repeated tokens", cause, size, SLICES, is_built_in=True)
+
+
+def _large_for_table(optimizer: dict[str, Any]) -> float:
+    """An embedding's gradients are often all below `LARGE`, and Adam's own bound is far lower."""
+    if "betas" not in optimizer or not optimizer.get("epsilon"):
+        return LARGE
+    return 50 * optimizer["epsilon"] / (1 - optimizer["betas"][1]) ** 0.5
