@@ -19,7 +19,8 @@ def verdict(path: str) -> tuple[bool, str]:
         return False, str(error)
     for cell in (cell for cell in results.cells if cell.verdict != "agrees"):
         skipped = "not checked" if cell.verdict == "skipped" else ""
-        text = cell.full_error.partition(": ")[2]  # the reason has its type already
+        # The reason has the error's type already, and JAX adds a notice beneath a rule.
+        text = cell.full_error.partition(": ")[2].partition("\n-----")[0]
         return False, ": ".join(filter(None, (skipped, cell.reason, text)))
     reason = f"agrees with the reference on all {len(results.cells)} recipes"
     if lent := results.cells[0].check.lent:

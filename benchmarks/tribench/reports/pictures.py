@@ -55,7 +55,7 @@ def _losses(cells: list[CellResult], data: PlotData) -> Figure:
         span = max(min(data.steps_per_epoch, steps // 50), steps // MOST_LOSSES, 1)
     kept = steps // span * span
     curves = [np.array(cell.losses[:kept], float).reshape(-1, span).mean(axis=1) for cell in cells]
-    _overlay(axes, cells, np.arange(0, kept, span), curves)
+    _overlay(axes, cells, np.arange(0, kept, span) + (span - 1) / 2, curves)
     for i, cell in enumerate(tested):
         curves.append(np.array(cell.test_losses, float))
         size = 3.5 + 1.5 * (len(tested) - 1 - i) * min(1, 3 / len(tested))
