@@ -17,6 +17,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    if config.option.benchmark and not config.option.benchmark_columns:
+        config.option.benchmark_columns = ["median"]  # all ten would be 230 characters wide
     if config.option.benchmark and getattr(config.option, "numprocesses", None):
         raise pytest.UsageError("--benchmark runs one worker at a time, so it cannot use -n")
     if config.option.benchmark and config.option.cluster:

@@ -41,7 +41,8 @@ for part in ${@:-small tests clock large large-tf32 sweep sweep-tf32}; do
   case $part in
     tests) side_by_side {torch,jax}" and "{{small,large}" and float"{32,64},tf32,memory} ;;
     clock) tested clock ;;
-    small | large) timed --size "$part" ;;
+    small) timed --repeats 3 ;;
+    large) timed --size large ;;
     sweep) timed $sweep ;;
     large-tf32) timed --size large $tf32 ;;
     sweep-tf32) timed $sweep $tf32 ;;

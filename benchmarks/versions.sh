@@ -15,6 +15,6 @@ for which in ${@:-lowest newest}; do
     --editable ".[torch,tensorflow,jax,slurm]"
   "$bin/tribench" check --dtype float32 --device cpu --set epochs=5 --out ".venv-$which/check.json" --overwrite
   "$bin/python" -c "import sys, tribench; sys.exit(any(cell.verdict != 'agrees' for cell in tribench.load('.venv-$which/check.json').cells))"
-  "$bin/pytest" -q tests/test_own_data.py tests/test_results.py tests/test_reports.py -k "not browser and not resumed"
+  "$bin/pytest" -q tests/test_own_data.py tests/test_results.py tests/test_reports.py -k "not resumed"
   "$bin/pytest" -q --benchmark --task linear-layer --framework numpy --quick
 done

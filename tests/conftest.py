@@ -1,9 +1,13 @@
 import json
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
+import tribench
+from published import NASTY, PUBLISHED
 from tribench.cli import main
+from tribench.results.storage import save
 from tribench.starters import write_implementation
 
 
@@ -67,3 +71,23 @@ def edited(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def awkward():
+    """The published run, with an awkward name, and a cell that disagreed."""
+    results = tribench.load(PUBLISHED)
+    results.cells = [cell for cell in results.cells if cell.task == "mlp"]
+    for cell in results.cells:
+        cell.workload = NASTY
+        if cell.framework == "jax":
+            cell.label = cell.implementation = NASTY
+    failed = results.cells[0]
+    failed.verdict, failed.reason, failed.rounds, failed.step_seconds = (
+        "disagrees",
+        "a halved loss",
+        [],
+        None,
+    )
+    save(results, Path("awkward.json"))
+    return "awkward.json"

@@ -105,13 +105,17 @@ def test_pytest_records_the_workers_own_samples_and_only_for_cells_that_agree(ed
         *(storage, "--benchmark-save=first"),
     )
     assert "1 failed, 1 passed, 1 deselected" in ran.stdout and "Time per step" in ran.stdout
+    table = [line for line in ran.stdout.splitlines() if line.startswith("test_step[")]
+    assert table and max(map(len, table)) <= 100
     document = json.loads(Path("b.json").read_text())
     (recorded,) = document["benchmarks"]
     assert recorded["stats"]["data"] == tribench.load("r.json").cells[0].rounds[0].samples
     assert "node" not in document["machine_info"]
 
-    ran = pytest_benchmark("-k", "layer", "--quick", storage, "--benchmark-compare")
-    assert ran.returncode == 0 and "(0001_first)" in ran.stdout
+    ran = pytest_benchmark(
+        "-k", "layer", "--quick", storage, "--benchmark-compare", "--benchmark-columns=iqr"
+    )
+    assert ran.returncode == 0 and "(0001_first)" in ran.stdout and "IQR" in ran.stdout
 
 
 def test_pytest_refuses_bad_input():

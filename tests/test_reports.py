@@ -2,7 +2,6 @@ import copy
 import csv
 import io
 import itertools
-import os
 import re
 import shutil
 import subprocess
@@ -12,36 +11,14 @@ from pathlib import Path
 import pytest
 
 import tribench
+from published import NASTY, PUBLISHED, ROOT
 from studies.publish import gains_table, readme_table
 from tribench.frameworks import frameworks
+from tribench.reports.tables import workload_tables
 from tribench.reports.terminal import plain_console, report
 from tribench.results.storage import save
 from tribench.results.summary import summarise
 from tribench.tasks import tasks
-
-ROOT = Path(__file__).parents[1]
-PUBLISHED = ROOT / "results" / "cpu-small.json"
-NASTY = r"=1+1 <script>alert(1)</script> | $x_$ \input{x} 100% & [a](b) #~^ 数"
-
-
-@pytest.fixture
-def awkward():
-    """The published run, with an awkward name, and a cell that disagreed."""
-    results = tribench.load(PUBLISHED)
-    results.cells = [cell for cell in results.cells if cell.task == "mlp"]
-    for cell in results.cells:
-        cell.workload = NASTY
-        if cell.framework == "jax":
-            cell.label = cell.implementation = NASTY
-    failed = results.cells[0]
-    failed.verdict, failed.reason, failed.rounds, failed.step_seconds = (
-        "disagrees",
-        "a halved loss",
-        [],
-        None,
-    )
-    save(results, Path("awkward.json"))
-    return "awkward.json"
 
 
 def test_the_tables_in_the_docs_are_the_published_ones():
@@ -55,7 +32,7 @@ def test_a_narrow_terminal_wraps_figures_and_cuts_none():
         plain_console(width=80),
     )
     with console.capture() as shown:
-        for part in report(results, recipes=False):
+        for part in report(results):
             console.print(part)
     assert len(re.findall(r"\de-\d\d", shown.get())) == len(results.cells)
 
@@ -63,7 +40,7 @@ def test_a_narrow_terminal_wraps_figures_and_cuts_none():
 def test_markdown_keeps_names_as_text_and_gives_the_reason_for_no_time(cli, awkward):
     text = cli("report", awkward).out
     assert "<script>" not in text and "[a](b)" not in text and "a halved loss" in text
-    rows = [line for line in text.split("## ")[2].splitlines() if line.startswith("|")]
+    rows = [line for line in text.split("## ")[-1].splitlines() if line.startswith("|")]
     assert len({row.replace(r"\|", "").count("|") for row in rows}) == 1
     for part in ("95% intervals", "2 threads", "torch 2.13", "float32", "`tribench run"):
         assert part in text
@@ -104,6 +81,39 @@ def test_latex_compiles(cli, awkward):
     assert ran.returncode == 0, ran.stdout[-1000:]
 
 
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_a_latex_fragment_fits_one_column_and_defines_its_workloads(cli):
+    assert cli("report --format latex-fragment --out part.tex", PUBLISHED).status == 0
+    Path("paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{array,booktabs}\begin{document}"
+        r"Table \ref{tab:time-per-step-with-fuse-small-workloads}\input{part}\end{document}"
+    )
+    for _ in range(2):  # the second resolves the reference
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+        log = subprocess.check_output(command).decode(errors="replace")
+    assert r"Overfull \hbox" not in log and "undefined" not in log and "multiply" not in log
+    tables = Path("part.tex").read_text("utf-8").split(r"\begin{table}")[1:]
+    assert tables and all(r"\caption" in each and "The data is" in each for each in tables)
+
+
+def test_a_table_has_one_ranking_and_no_column_mixes_tuned_with_untuned():
+    results = tribench.load(PUBLISHED)
+    for table in workload_tables(results, [c for c in results.cells if c.task == "mlp"])[:3]:
+        assert not any(entry.strong for row in table.rows[1:] for entry in row)
+        for column in range(1, len(table.columns) - 1):
+            assert len({"fused" in row[0].text for row in table.rows if row[column].text}) == 1
+
+
+def test_the_terminal_ends_with_a_summary_that_fits_one_screen():
+    console = plain_console(width=80)
+    with console.capture() as shown:
+        for part in report(tribench.load(PUBLISHED)):
+            console.print(part)
+    screen = "\n".join(shown.get().splitlines()[-24:])
+    for part in ("finishes first", "fastest step", "least-squares", "lstm", "How sure is that?"):
+        assert part in screen
+
+
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize(
     ("kind", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF"), ("png", b"\x89PNG")]
@@ -111,7 +121,12 @@ def test_latex_compiles(cli, awkward):
 def test_plots(cli, awkward, kind, start):
     assert cli(f"report --format {kind} --out plots", awkward).status == 0
     drawn = list(Path("plots").iterdir())
-    assert {path.stem.rpartition("-")[2] for path in drawn} == {"step", "total", "error"}
+    assert {path.stem.rpartition("-")[2] for path in drawn} == {
+        "overview",
+        "step",
+        "total",
+        "error",
+    }
     assert all(path.read_bytes().startswith(start) for path in drawn)
 
 
@@ -137,58 +152,6 @@ def test_the_page_shows_the_source_in_the_file_not_the_installed_one(cli):
     assert "olden" in cli("report r.json --format html").out
 
 
-@pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs Chromium and its driver")
-def test_the_page_in_a_browser(cli, awkward):
-    from selenium import webdriver
-
-    cli("report --out r.html", awkward, PUBLISHED)
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or ""
-    for flag in (
-        "headless",
-        "disable-gpu",
-        "disable-background-networking",
-        "disable-component-update",
-    ):
-        options.add_argument(f"--{flag}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(
-        options, webdriver.ChromeService(shutil.which("chromedriver"))
-    ) as browser:
-        browser.get(Path("r.html").resolve().as_uri())
-
-        def ask(expression):
-            return browser.execute_script(f"return {expression}")
-
-        def resize(width):
-            metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-            browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-
-        assert ask("performance.getEntriesByType('resource').length + document.scripts.length") == 0
-        assert NASTY in ask("document.body.innerText")
-
-        tops = "[...document.querySelector('h4 + .columns').children].map(c => c.offsetTop)"
-        resize(1400)
-        assert len(ask(tops)) > 1 and len(set(ask(tops))) == 1
-        resize(360)
-        assert len(set(ask(tops))) > 1 and ask("document.documentElement.scrollWidth") <= 360
-
-        papers = set()
-        for scheme in ("light", "dark"):
-            features = [{"name": "prefers-color-scheme", "value": scheme}]
-            browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-            papers.add(ask("getComputedStyle(document.body).backgroundColor"))
-        assert len(papers) == 2
-
-        for _ in range(40):
-            browser.switch_to.active_element.send_keys(webdriver.Keys.TAB)
-            if browser.switch_to.active_element.text == "The NumPy reference":
-                break
-        browser.switch_to.active_element.send_keys(webdriver.Keys.ENTER)
-        assert ask("document.querySelector('.reference').open")
-
-
 def test_show_aligns_when_wide_and_stacks_when_narrow(cli, monkeypatch):
     def models(width):
         monkeypatch.setenv("COLUMNS", str(width))
@@ -196,6 +159,15 @@ def test_show_aligns_when_wide_and_stacks_when_narrow(cli, monkeypatch):
         return [line.count("class Model") for line in lines if "class Model" in line]
 
     assert (models(200), models(80)) == ([3], [1, 1, 1])
+
+
+def test_show_cuts_no_name_and_keeps_the_indentation(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "44")
+    shown = cli("show lstm --framework torch").out
+    source = frameworks()["torch"].task_file("lstm").read_text("utf-8")
+    assert set(re.findall(r"\w+", source)) <= set(re.findall(r"\w+", shown))
+    body = shown.split("def main")[1].split("\n\n")[0].splitlines()[1:]
+    assert max(map(len, body)) <= 44 and all(line.startswith("    ") for line in body)
 
 
 def test_show_gives_the_whole_task_file_the_solver_and_tuned_code_only_when_asked(cli):

@@ -1,6 +1,7 @@
 """The statistics and the sampling, on simulated clocks. No test here depends on real speed."""
 
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -36,6 +37,7 @@ def clock(monkeypatch):
             where = state["round"], state["workers"].index(worker), state["taken"][worker]
             return 1e-3 * asked.arguments[0] * seconds(*where)
 
+        monkeypatch.setattr(machine, "control_seconds", lambda: 1e-3)
         monkeypatch.setattr(Worker, "request", simulated)
         monkeypatch.setattr(WorkloadRound, "interleave", counting)
 
@@ -49,12 +51,20 @@ def test_an_interval_is_students_on_logarithms():
     assert estimate([5.0]).low is None
 
 
+def rounds_of(samples, controls=None):
+    controls = controls or [1] * len(samples)
+    return [
+        SimpleNamespace(samples=each, control_seconds=control)
+        for each, control in zip(samples, controls, strict=True)
+    ]
+
+
 def simulated_rounds(rng, rounds, cells=1):
     """Drift that the cells share, 2% between processes, and a spell in one round of six."""
     drift = rng.normal(0, 0.03, (1, rounds, 1))
     noise = rng.normal(0, 0.02, (cells, rounds, 1)) + rng.normal(0, 0.02, (cells, rounds, SAMPLES))
     spell = (rng.random((1, rounds, 1)) < 1 / 6) * rng.uniform(0.5, 1, (cells, rounds, 1))
-    return np.exp(drift + noise + spell).tolist()
+    return [rounds_of(each) for each in np.exp(drift + noise + spell).tolist()]
 
 
 def test_intervals_cover_the_truth_95_times_in_100_in_spite_of_spells():
@@ -69,20 +79,36 @@ def test_twins_tie_and_a_slowdown_is_found_through_drift(slowdown, least, most):
     rng, named = np.random.default_rng(0), []
     for _ in range(1000):
         a, b = simulated_rounds(rng, 8, cells=2)
-        ratio = spells.paired_ratio((slowdown * np.array(b)).tolist(), a)
+        ratio = spells.paired_ratio(b, a).scaled(slowdown)
         named.append(ratio.is_clearly_above_one() or ratio.inverted().is_clearly_above_one())
     assert least <= np.mean(named) <= most
 
 
 def test_a_sure_gap_under_3_percent_is_a_tie():
-    ratio = spells.paired_ratio([[1.020], [1.021], [1.019]], [[1], [1], [1]])
+    ratio = spells.paired_ratio(rounds_of([[1.020], [1.021], [1.019]]), rounds_of([[1]] * 3))
     assert ratio.low > 1 and not ratio.is_clearly_above_one()
 
 
-def test_slow_processes_are_not_taken_for_spells():
-    assert spells.medians([[1], [1], [1], [2]]) == [1, 1, 1]
-    assert spells.medians([[1], [2], [1], [2.1]]) == [1, 2, 1]
-    assert spells.medians([[1], [1], [2]]) == [1, 1, 2]
+@pytest.mark.parametrize(
+    ("times", "controls", "kept"),
+    [
+        ([1, 1, 1, 2], None, [1, 1, 1]),
+        ([1, 2, 1, 2.1], None, [1, 2, 1]),
+        ([1, 1, 2], None, [1, 1, 2]),
+        ([1, 2, 1, 2.1], [1, 1.6, 1, 1.6], [1, 1]),
+        ([1, 2, 2.1], [1, 1.6, 1.7], [1, 2]),
+    ],
+)
+def test_slow_processes_are_not_taken_for_spells(times, controls, kept):
+    assert spells.medians(rounds_of([[time] for time in times], controls)) == kept
+
+
+def test_timing_waits_for_a_spell_to_end_but_not_for_ever(monkeypatch):
+    load, controls = machine.Load(), iter([1] + [2] * 10 + [1] * 5 + [2] * 1000)
+    monkeypatch.setattr(machine, "control_seconds", lambda: next(controls))
+    load.control()
+    assert 0 < load.wait_for_calm(100) < 100
+    assert load.wait_for_calm(0.1) <= 0
 
 
 def test_a_wide_interval_is_a_range():

@@ -4,7 +4,8 @@ python benchmarks/studies/calibration.py [ROUNDS | FILE]
 
 One long run times two copies of JAX's compiled MLP and LSTM, whose steps pass between two threads
 and vary the most. Then a default run is replayed from each of its rounds, with the default rule
-for stopping. For the slowdown, the second copy's samples are multiplied by 1.1.
+for stopping, and with its rounds about as far apart as a default run's are. For the
+slowdown, the second copy's samples are multiplied by 1.1.
 """
 
 import sys
@@ -19,6 +20,7 @@ from tribench.results.summary import by_workload, ranking, step_times, widest_in
 from tribench.timing.statistics import estimate
 
 SLOWDOWN = 1.1
+APART = 5  # rounds of the long run, which take as long as one round of all five tasks
 
 
 def long_run(rounds: int) -> Results:
@@ -28,9 +30,11 @@ def long_run(rounds: int) -> Results:
 
 
 def default_runs(twins: list[CellResult]) -> Iterator[list[CellResult]]:
-    for start in range(len(twins[0].rounds) - MOST_ROUNDS + 1):
-        for count in range(FEWEST_ROUNDS, MOST_ROUNDS + 1):
-            cells = [replace(cell, rounds=cell.rounds[start : start + count]) for cell in twins]
+    rounds = len(twins[0].rounds)
+    for start in range(rounds):
+        for count in range(FEWEST_ROUNDS, min(MOST_ROUNDS, rounds // APART) + 1):
+            chosen = [(start + APART * i) % rounds for i in range(count)]
+            cells = [replace(cell, rounds=[cell.rounds[i] for i in chosen]) for cell in twins]
             if widest_interval(cells) <= DEFAULT_PRECISION / 100:
                 break
         yield cells
@@ -63,5 +67,5 @@ def main(results: Results) -> bool:
 
 
 if __name__ == "__main__":
-    asked = sys.argv[1] if sys.argv[1:] else "60"
+    asked = sys.argv[1] if sys.argv[1:] else "50"
     sys.exit(not main(long_run(int(asked)) if asked.isdigit() else tribench.load(asked)))

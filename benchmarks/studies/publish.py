@@ -1,26 +1,30 @@
-"""Makes every table and plot in results/, and the tables of times in the docs.
+"""Makes the page and the tables in results/, and the figures in the README and docs/speed.md.
 
 python benchmarks/studies/publish.py
 """
 
 import re
-import shutil
 from pathlib import Path
 
-from tribench.reports.formats import markdown_table
+from tribench.reports import plots, style
+from tribench.reports.answers import summary
+from tribench.reports.formats import markdown_answers, markdown_table
 from tribench.reports.publish import publish
-from tribench.reports.tables import headlines
+from tribench.reports.table import signed
 from tribench.reports.wording import times
 from tribench.results.storage import load
 from tribench.results.summary import by_workload, grouped, step_ratio
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
-ORDER = ("small", "large", "sweep", "peers-small", "peers-large")
+ORDER = ("small", "large", "examples", "sweep", "peers")
 
 
 def readme_table() -> str:
-    return markdown_table(headlines(load(RESULTS / "cpu-small.json"))[0])
+    results = load(RESULTS / "cpu-small.json")
+    table = markdown_table(signed(summary(results), results, results.cells))
+    picture = "![Time to a trained model, and time per step](results/overview.svg)"
+    return f"{markdown_answers(results)}\n\n{picture}\n\n{table}"
 
 
 def gains_table() -> str:
@@ -49,8 +53,10 @@ if __name__ == "__main__":
     files = [path for kind in ORDER for path in sorted(RESULTS.glob(f"?pu-{kind}*.json"))]
     for name in ("tables.md", "tables.tex", "cells.csv", "index.html"):
         publish(files, None, RESULTS / name, overwrite=True)
-    shutil.rmtree(RESULTS / "plots", ignore_errors=True)
-    publish([path for path in files if "peers" not in path.name], "svg", RESULTS / "plots", False)
+    small = load(RESULTS / "cpu-small.json")
+    overview = plots.overview(by_workload(small.cells))
+    assert overview
+    (RESULTS / "overview.svg").write_bytes(style.rendered(style.signed(overview, small), "svg"))
 
     put_table(ROOT / "README.md", readme_table())
     put_table(ROOT / "docs" / "speed.md", gains_table())

@@ -27,8 +27,10 @@ from tribench.frameworks import REFERENCE, frameworks
 from tribench.results.records import CellResult
 from tribench.results.summary import until_first_step
 from tribench.tasks import tasks
+from tribench.timing.machine import Load
 
 ALLOWED = 0.15
+ATTEMPTS, PATIENCE = 2, 20.0  # and the seconds to wait before each
 SECONDS, WHOLE_SECONDS = 2.0, 10.0
 UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
@@ -53,6 +55,18 @@ def ratio_to_file(cell: CellResult, whole: bool) -> float:
     return promised / (float(number.replace(",", "")) * UNITS[unit])
 
 
+def ratio_when_calm(cell: CellResult, whole: bool) -> float:
+    """A cell's figures leave slow spells out, so a file that ends in one is run again."""
+    load = Load()
+    load.fastest_control = min(each.control_seconds for each in cell.rounds)
+    for _ in range(ATTEMPTS):
+        load.wait_for_calm(PATIENCE)
+        ratio = ratio_to_file(cell, whole)
+        if load.is_calm():
+            break
+    return ratio
+
+
 def main() -> bool:
     parser = argparse.ArgumentParser()
     for name in ("--task", "--framework", "--mode"):
@@ -74,7 +88,7 @@ def main() -> bool:
             if (cell.task, cell.label) == (task, name) and cell.mode in modes:
                 assert cell.step_seconds, f"{cell.name} has no time: {cell.reason}"
                 row = ratios.setdefault((cell.workload, cell.mode), {})
-                row.setdefault(name, []).append(ratio_to_file(cell, asked.whole))
+                row.setdefault(name, []).append(ratio_when_calm(cell, asked.whole))
 
     print("| workload | mode |", *(f"{name} |" for name in names))
     print("| --- | --- |" + " ---: |" * len(names))

@@ -150,6 +150,11 @@ class Options:
     def seconds_for_precision(self) -> float:
         return self.time_limit or (PATIENT_SECONDS if self.precision else DEFAULT_SECONDS)
 
+    @property
+    def patience(self) -> float:
+        """Seconds for which one round of a workload may wait for a slow spell to end."""
+        return 0 if self.quick else 30 if self.precision else 4
+
     @classmethod
     def add_flags(cls, command: str, add: Callable[..., Any]) -> None:
         """Declare the flags of a command to argparse or to pytest."""

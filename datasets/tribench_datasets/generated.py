@@ -50,9 +50,17 @@ def _table(x: NDArray[np.floating], y: NDArray[np.floating]) -> Table:
 
 ANY_SHAPE = ("rows", "features", "seed")
 GENERATED = [
-    Dataset("line", "slopes from 0 to 100, noise of 10", line, 100, 1, ANY_SHAPE),
+    Dataset("line", "generated: a line with noise", line, 100, 1, ANY_SHAPE),
     Dataset("ramp", "y = 2x on [-1, 1], noise of 0.3", ramp, 100, 1, (*ANY_SHAPE, "units")),
-    Dataset("plane", "a linear map, noise of 0.1", plane, 1000, 8, (*ANY_SHAPE, "units")),
-    Dataset("hills", "a sum of sines, noise of 0.1", hills, 1000, 8, ANY_SHAPE),
-    Dataset("waves", "two cycles on a slope", waves, 1000, 1, ("rows", "seed"), is_series=True),
+    Dataset("plane", "generated: a linear map with noise", plane, 1000, 8, (*ANY_SHAPE, "units")),
+    Dataset("hills", "generated: a sum of sines with noise", hills, 1000, 8, ANY_SHAPE),
+    Dataset(
+        "waves",
+        "generated: two cycles on a slope",
+        waves,
+        1000,
+        1,
+        ("rows", "seed"),
+        is_series=True,
+    ),
 ]

@@ -20,9 +20,14 @@ class Precision:
     @classmethod
     def of(cls, process: Process) -> "Precision":
         spacing = float(np.finfo(process.dtype).eps)
+        tolerance = tolerance_for(process.dtype, process.tf32)
         if process.tf32:  # ten bits in a product's operands; their sum stays float32
-            return cls(1e-2, 2.0**-14, spacing, 2.0**-10)
-        return cls(1e-4 if process.dtype == "float32" else 1e-10, spacing, spacing)
+            return cls(tolerance, 2.0**-14, spacing, 2.0**-10)
+        return cls(tolerance, spacing, spacing)
+
+
+def tolerance_for(dtype: str, tf32: bool) -> float:
+    return 1e-2 if tf32 else 1e-4 if dtype == "float32" else 1e-10
 
 
 def largest(values: Array) -> float:

@@ -3,15 +3,14 @@
 import random
 from dataclasses import dataclass
 from statistics import median
-from time import monotonic
 
 from tribench.harness.live import LiveCell
 from tribench.harness.session import Session
 from tribench.planning.cells import Cell
 from tribench.results.records import Round
-from tribench.results.summary import grouped, samples_of
+from tribench.results.summary import grouped
 from tribench.timing import spells
-from tribench.timing.machine import Load, control_seconds
+from tribench.timing.machine import Load
 from tribench.timing.quiet import wait_until_quiet
 from tribench.timing.sampling import SAMPLES, SampleSize, warm_up
 from tribench.workers.pool import Pool
@@ -91,7 +90,7 @@ class WorkloadRound:
         controls, workers = [], self.pool.living()
 
         def take_turn(cells: list[Cell]) -> None:
-            controls.append(control_seconds())
+            controls.append(self.load.control())
             for cell in random.sample(cells, len(cells)):
                 live, steps = self.warm[cell].live, self.warm[cell].size.steps
                 if live.worker.alive:
@@ -99,14 +98,17 @@ class WorkloadRound:
                         samples[cell].append(live.hosted.sample(steps) / steps)
 
         def met_a_spell(cell: Cell) -> bool:
-            earlier = samples_of(self.recorder.records[cell])
-            return self.is_warm(cell) and spells.needs_more([*earlier, samples[cell]])
+            earlier = self.recorder.records[cell].rounds
+            return self.is_warm(cell) and spells.needs_more(earlier, samples[cell])
 
+        patience = self.load.wait_for_calm(self.session.options.patience)
         with self.load.watching(lambda: sum(worker.cpu_seconds() for worker in workers)):
             for turn in range(SAMPLES):
                 take_turn([c for c in self.remaining() if turn < self.warm[c].size.samples])
-            deadline = monotonic() + spells.PATIENCE
-            while monotonic() < deadline and (again := list(filter(met_a_spell, self.remaining()))):
+            for _ in range(spells.MOST_FURTHER_TURNS):
+                if not (again := list(filter(met_a_spell, self.remaining()))) or patience <= 0:
+                    break
+                patience = self.load.wait_for_calm(patience)
                 take_turn(again)
         return samples, median(controls)
 

@@ -120,6 +120,7 @@ class Recorder:
         self.results.readings = list(dict.fromkeys(readings))
         for task in (spec.task for spec in workloads):
             self.results.lessons[task.name] = Lesson(task.summary, [*task.maths], [*task.notes])
+        self.results.descriptions = {s.name: s.described(w) for s, w in workloads.items()}
         earlier = {record.name: record for record in self.results.cells}
         self.records = {cell: earlier[cell.name] for cell in cells if cell.name in earlier}
         for cell, record in self.records.items():

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any
 
 from tribench.errors import InputError, require_choice
+from tribench.interface import Workload
 from tribench.options import DTYPES, Options, pair, written
 from tribench.planning.own_task import own_dataset, own_task
 from tribench.planning.user_data import UserData
@@ -40,6 +41,20 @@ class Spec:
     def name(self) -> str:
         size = [] if self.task.folder else [self.size]
         return " ".join([self.task.name, *size, *self.changes])
+
+    def described(self, workload: Workload) -> str:
+        """Its model, its data and its training, in sentences."""
+        dataset, (rows, *shape) = self.dataset, workload.x.shape
+        about = "" if dataset.is_users or not dataset.summary else f" ({dataset.summary})"
+        inputs = " × ".join(map(str, shape or [1]))
+        text = f"{self.task.describe(self.settings)} The data is {dataset.name}{about}: "
+        text += f"{rows:,} rows with {inputs} input{'s' * (inputs != '1')} each."
+        if self.task.kind != "solved":
+            batch = "all the rows" if workload.batches is None else f"{workload.batch_size:,} rows"
+            rate = self.settings.get("learning_rate")
+            text += f" Training takes {workload.steps:,} steps, each on {batch}"
+            text += f", at a learning rate of {rate}." if rate else "."
+        return text.strip()
 
     @property
     def cost(self) -> Cost:

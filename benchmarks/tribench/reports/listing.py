@@ -2,6 +2,7 @@
 
 import ast
 import html
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -31,8 +32,30 @@ TITLES = {
 }
 SOLVERS = ("careful_solver", "exact_solver")  # that `auto` comes from
 NARROWEST_COLUMN = 50
+BREAK = re.compile(r"[ (\[{,/]|\.(?=[^\W\d])")  # a line may break after one of these
 
 Sources = Mapping[str, str]
+
+
+@dataclass
+class _Code:
+    """For a terminal. A long line goes on beneath its own indentation, and only between names."""
+
+    code: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        coloured = Syntax("", "python", theme="ansi_light").highlight(self.code)
+        for line in coloured.split():
+            indent = len(line.plain) - len(line.plain.lstrip())
+            hanging = min(indent + 4, options.max_width // 3)
+            while len(line) > options.max_width:
+                breaks = [found.end() for found in BREAK.finditer(line.plain[: options.max_width])]
+                end = max(
+                    (at for at in breaks if at > max(indent, hanging)), default=options.max_width
+                )
+                yield line[:end]
+                line, indent = Text(" " * hanging) + line[end:], hanging
+            yield line
 
 
 @dataclass
@@ -43,7 +66,7 @@ class Listing:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for title, pieces in self.rows.items():
             yield Rule(Text(title, "bold"), align="left")
-            code = [Syntax(piece, "python", theme="ansi_light", word_wrap=True) for piece in pieces]
+            code = [_Code(piece) for piece in pieces]
             if options.max_width >= NARROWEST_COLUMN * len(self.labels):
                 columns = (Column(label, ratio=1, header_style="cyan") for label in self.labels)
                 table = Table(*columns, box=None, expand=True, pad_edge=False)
@@ -70,11 +93,36 @@ def align(columns: Mapping[str, tuple[str, Sources]]) -> Listing:
     return Listing(list(columns), {title: [c.get(title, "") for c in found] for title in titles})
 
 
+def in_rows(sources: list[str]) -> list[dict[int, str]]:
+    """Whole files in order, each cut into numbered rows so that like definitions line up."""
+    files = [[(TITLES.get(name, name), code) for name, code in _definitions(s)] for s in sources]
+    titles = list(
+        dict.fromkeys(title for each in sorted(files, key=len)[::-1] for title, _ in each)
+    )
+    columns = []
+    for definitions in files:
+        rows: dict[int, str] = {}
+        for title, code in definitions:
+            row = max(titles.index(title), *rows, 0)  # never above what came before it
+            rows[row] = f"{rows[row]}\n{code}" if row in rows else code
+        columns.append(rows)
+    return columns
+
+
+def solvers(own: str, sources: Sources) -> list[str]:
+    """The paths of those that this task file imports."""
+    package = own.partition("/")[0]
+    return [
+        f"{package}/{name}.py" for name in SOLVERS if f"{package}.{name} import" in sources[own]
+    ]
+
+
 def highlighted(code: str, inline: bool = False) -> str:
     if not inline:  # a long line wraps beneath its own indentation
-        lines = highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip("\n").split("\n")
+        marked = highlight(code, PythonLexer(), HtmlFormatter(nowrap=True))
+        lines = re.sub(r"(?<=[(\[.]</span>)", "<wbr>", marked).rstrip("\n").split("\n")
         plain = code.strip("\n").split("\n")
-        depths = (len(line) - len(line.lstrip()) + 8 for line in plain)
+        depths = (len(line) - len(line.lstrip()) + 4 for line in plain)
         return "".join(
             f'<span class="line" style="--in:{depth}ch">{line}\n</span>'
             for depth, line in zip(depths, lines, strict=False)
@@ -93,11 +141,8 @@ def _column(own: str, sources: Sources) -> dict[str, str]:
     for name, code in _definitions(sources[own]):
         title = TITLES.get(name, name)
         column[title] = f"{column[title]}\n{code}" if title in column else code.strip("\n")
-    package = own.partition("/")[0]
-    for solver in (name for name in SOLVERS if f"{package}.{name} import" in sources[own]):
-        column[f"The solver that auto runs: {solver}.py"] = sources[
-            f"{package}/{solver}.py"
-        ].strip()
+    for path in solvers(own, sources):
+        column[f"The solver that auto runs: {path.partition('/')[2]}"] = sources[path].strip()
     return column
 
 

@@ -28,9 +28,9 @@ def step_times(results: Results, cells: list[CellResult]) -> Table:
             f"{wording.seconds(cell.first_call_seconds.median)}, {wording.checked_error(cell)}"
         )
         step = wording.timed(cell.step_seconds) + wording.marks(cell)
-        return Entry(step, cell.standing == "fastest", beneath=beneath)
+        return Entry(step, beneath=beneath)
 
-    notes = [wording.verdict_on_speed(cells), wording.arithmetic(results, cells)]
+    notes = [wording.arithmetic(results, cells)]
     notes += [*wording.kernels(cells), wording.graph_breaks(cells), wording.reach(cells)]
     return _matrix(cells, entry, notes)
 
@@ -39,12 +39,12 @@ def recipe_times(cells: list[CellResult]) -> Table:
     def entry(cell: CellResult) -> Entry:
         if not cell.recipe_seconds:
             return Entry("not timed")
-        pays = f"pays after {cell.break_even_steps:,}" if cell.break_even_steps else ""
+        pays = f"pays at step {cell.break_even_steps:,}" if cell.break_even_steps else ""
         time = wording.from_cold(cell, cell.recipe_seconds) + " ‡" * bool(cell.accepted)
         return Entry(f"{ranked.index(cell) + 1}. {time}", cell is ranked[0], beneath=pays)
 
     ranked = by_recipe_time(cells)
-    return _matrix(cells, entry, [wording.first_to_finish(cells)])
+    return _matrix(cells, entry, [])
 
 
 def _matrix(

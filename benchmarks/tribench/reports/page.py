@@ -1,125 +1,161 @@
 """The HTML report: one file, with no script and nothing to fetch."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader
-from markupsafe import Markup, escape
+from jinja2 import Environment, FileSystemLoader, Template
+from markupsafe import Markup
 from matplotlib.figure import Figure
 from pygments.formatters import HtmlFormatter
 
 from tribench.frameworks import REFERENCE
-from tribench.reports import plots, style, wording
-from tribench.reports.findings import findings
+from tribench.reports import answers, plots, style, wording
 from tribench.reports.formats import Files
-from tribench.reports.listing import Listing, align, highlighted, is_tuned
+from tribench.reports.headlines import headlines
+from tribench.reports.listing import highlighted, in_rows, is_tuned, solvers
 from tribench.reports.pictures import training_pictures
-from tribench.reports.table import Table
-from tribench.reports.tables import headlines, workload_tables
-from tribench.results.records import PEER, SHIPPED, Lesson, Results
+from tribench.reports.table import Table, signed
+from tribench.reports.tables import workload_tables
+from tribench.results.records import PEER, SHIPPED, CellResult, Lesson, Results
 from tribench.results.summary import by_workload
 
 
 @dataclass
-class Block:
-    """Plots, and the tables behind them."""
-
-    title: str
-    plots: list[Markup]
-    tables: list[Table]
-    folded: bool = False
+class Plot:
+    name: str
+    address: str
 
 
 @dataclass
-class Section:
+class Block:
+    """A workload or a sweep, folded until it is asked for."""
+
+    title: str
+    about: list[str]
+    plots: list[Plot]
+    tables: list[Table]
+
+
+@dataclass
+class Code:
+    """One task's files, each by its path."""
+
     lesson: Lesson | None
-    blocks: list[Block] = field(default_factory=list)
-    columns: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)
-    origins: dict[str, None] = field(default_factory=dict)  # the files that the code is from
+    columns: dict[str, tuple[str, str]] = field(default_factory=dict)  # framework and source
+    solvers: dict[str, tuple[str, str]] = field(default_factory=dict)
     reference: dict[str, str] = field(default_factory=dict)
     users: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def listing(self) -> Listing:
-        return align(self.columns)
-
 
 def html(files: Files) -> str:
-    sections: dict[str, Section] = {}
+    """The first file gives the answers at the top. A workload is ranked from its first run."""
+    questions: dict[str, list[Table]] = {answers.FINISHES: [], answers.STEP: [], answers.FUSE: []}
+    blocks: list[Block] = []
+    code: dict[str, Code] = {}
     tuned: dict[str, str] = {}
-    for name, results in files.items():
+    seen: set[object] = set()
+    for results in files.values():
+        new = [
+            own for own in plots.outside_sweeps(results.cells) if own[0].workload_key not in seen
+        ]
+        for question, table in headlines(replace(results, cells=[c for own in new for c in own])):
+            questions[question].append(table)
+        blocks += _blocks(results, seen)
+        seen |= {cell.workload_key for cell in results.cells}
         for task in dict.fromkeys(cell.task for cell in results.cells):
-            section = sections.setdefault(task, Section(results.lessons.get(task)))
-            section.blocks += _blocks(name, results, task)
-            _add_code(section, name, results, task)
+            _add_code(code.setdefault(task, Code(results.lessons.get(task))), results, task)
         peers = {cell.source for cell in results.cells if cell.implementation == PEER}
         tuned = {
-            p: code for p, code in results.sources.items() if is_tuned(p) or p in peers
+            p: text for p, text in results.sources.items() if is_tuned(p) or p in peers
         } | tuned
 
+    first = next(iter(files.values()))
+    overview = plots.overview(plots.outside_sweeps(first.cells))
+    return _template().render(
+        answers=answers.answers(first),
+        overview=overview and _plot(overview, first, "Time to a trained model and time per step"),
+        summary=signed(answers.summary(first), first, first.cells),
+        dates=sorted({results.created[:10] for results in files.values()}),
+        questions={question: tables for question, tables in questions.items() if tables},
+        blocks=blocks,
+        code=code,
+        tuned=dict(sorted(tuned.items())),
+    )
+
+
+def _blocks(results: Results, seen: set[object]) -> list[Block]:
+    def apart(cells: list[CellResult]) -> list[str]:
+        if not any(cell.workload_key in seen for cell in cells):
+            return []
+        return ["This is a further run. Times drift between runs, so compare only within one."]
+
+    blocks = []
+    for key, along in plots.sweeps(answers.timed(results.cells)):
+        title = f"{along[0].task} with several values of {key}"
+        about = [wording.definitions(results, along)[0], f"The other points differ only in {key}."]
+        about += ["This is a run of its own. Times drift between runs, so compare only within one."]
+        points = {cell.workload_key for cell in along}
+        own = (cells for cells in by_workload(results.cells) if cells[0].workload_key in points)
+        tables = [table for cells in own for table in workload_tables(results, cells)]
+        blocks.append(Block(title, about, [_plot(plots.sweep(key, along), results, title)], tables))
+    for cells in plots.outside_sweeps(results.cells):
+        has_peers = any(cell.implementation == PEER for cell in cells)
+        title = wording.heading(cells[0]) + ", against the usual ways" * has_peers
+        figures = plots.workload_plots(cells) | training_pictures(replace(results, cells=cells))
+        drawn = [
+            _plot(each, results, f"{title}: {_kind(name)} plot") for name, each in figures.items()
+        ]
+        about = [wording.definition(results, cells[0]), wording.tolerance(cells)]
+        about += [*filter(None, [wording.reach(cells)]), *apart(cells)]
+        blocks.append(Block(title, about, drawn, workload_tables(results, cells)))
+    return blocks
+
+
+def _kind(name: str) -> str:
+    return name.rpartition("-")[2]
+
+
+def _add_code(code: Code, results: Results, task: str) -> None:
+    sources = results.sources
+    for cell in (cell for cell in results.cells if cell.task == task and cell.source in sources):
+        if cell.check.original or (cell.implementation == SHIPPED and cell.framework != REFERENCE):
+            code.columns.setdefault(cell.source, (cell.framework, sources[cell.source]))
+            for path in () if cell.check.original else solvers(cell.source, sources):
+                code.solvers.setdefault(path, (cell.framework, sources[path]))
+        elif cell.implementation not in (SHIPPED, PEER):
+            code.users.setdefault(cell.source, sources[cell.source])
+    path = f"tribench_numpy/{task.replace('-', '_')}.py"
+    if path in sources and not code.reference:
+        imported = re.findall(r"from tribench_numpy\.(\w+)", sources[path])
+        paths = [path, *(f"tribench_numpy/{module}.py" for module in imported)]
+        code.reference = {path: sources[path] for path in paths if path in sources}
+
+
+def _plot(picture: Figure, results: Results, name: str) -> Plot:
+    svg = style.rendered(style.signed(picture, results), "svg").decode()
+    svg = re.sub(r'<metadata>.*?</metadata>|(?<=<g) id="[^"]*"', "", svg, flags=re.S)
+    return Plot(name, _address(" ".join(svg[svg.index("<svg") :].split()), "image/svg+xml"))
+
+
+def _address(text: str, kind: str = "text/x-python") -> str:
+    """A link that holds the file itself."""
+    return f"data:{kind};charset=utf-8,{quote(text, safe=' /=:;,()')}"
+
+
+def _template() -> Template:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["python"] = lambda code: Markup(highlighted(code))
-    return templates.get_template("page.html").render(
-        summaries={name: (findings(each), headlines(each), each) for name, each in files.items()},
-        sections=sections,
-        reference=wording.reference([cell for each in files.values() for cell in each.cells]),
-        tuned=dict(sorted(tuned.items())),
-        colours=style.COLOURS,
-        light=Markup(_code_colours("default")),
-        dark=Markup(_code_colours("github-dark")),
-    )
-
-
-def _blocks(name: str, results: Results, task: str) -> list[Block]:
-    own = [cells for cells in by_workload(results.cells) if cells[0].task == task]
-    timed = [cell for cells in own for cell in cells if results.kind == "run"]
-    swept = [(key, along) for key, along in plots.sweeps(timed) if any(c.rounds for c in along)]
-    if swept:
-        drawn = [_inline(plots.sweep(key, along)) for key, along in swept]
-        return [Block(name, drawn, [t for c in own for t in workload_tables(results, c)], True)]
-    if results.kind == "train":
-        drawn = [_inline(picture) for picture in training_pictures(results, task).values()]
-        return [Block(name, drawn, [t for c in own for t in workload_tables(results, c)])]
-    return [
-        Block(name, [*map(_inline, plots.workload_plots(c).values())], workload_tables(results, c))
-        for c in own
-    ]
-
-
-def _add_code(section: Section, name: str, results: Results, task: str) -> None:
-    sources = results.sources
-    for cell in (cell for cell in results.cells if cell.task == task and cell.source in sources):
-        if cell.check.original:
-            section.columns.setdefault(cell.label, (cell.source, sources))
-        elif cell.implementation not in (SHIPPED, PEER):
-            section.users[f"{cell.source}, from {name}"] = sources[cell.source]
-        elif cell.implementation == SHIPPED and cell.framework not in {*section.columns, REFERENCE}:
-            section.columns[cell.framework] = cell.source, sources
-            section.origins[name] = None
-    path = f"tribench_numpy/{task.replace('-', '_')}.py"
-    if path in sources and not section.reference:
-        imported = re.findall(r"from tribench_numpy\.(\w+)", sources[path])
-        paths = [path, *(f"tribench_numpy/{module}.py" for module in imported)]
-        section.reference = {path: sources[path] for path in paths if path in sources}
-
-
-def _inline(picture: Figure) -> Markup:
-    svg = style.rendered(picture, "svg", transparent=True).decode()
-    svg = svg[svg.index("<svg") :].replace(style.INK, "currentColor")
-    svg = re.sub(
-        r'<metadata>.*?</metadata>|<style.*?</style>|(?<=<g) id="[^"]*"', "", svg, flags=re.S
-    )
-    name = escape(picture.get_suptitle())
-    return Markup(
-        svg.replace("<svg", f'<svg role="img" fill="currentColor" aria-label="{name}"', 1)
-    )
-
-
-def _code_colours(theme: str) -> str:
-    return "\n".join(HtmlFormatter(style=theme).get_token_style_defs("pre"))
+    templates.filters |= {"python": lambda code: Markup(highlighted(code)), "address": _address}
+    templates.filters["unbroken"] = lambda text: re.sub(r"(?<=\d) (?=[mµn]?s\b)", "\u00a0", text)
+    templates.filters["new_id"] = wording.Slugs().new
+    templates.globals |= {"in_rows": in_rows, "colours": style.COLOURS}
+    for scheme, theme in {"light": "default", "dark": "github-dark"}.items():
+        rules = HtmlFormatter(style=theme).get_token_style_defs("pre")
+        templates.globals[scheme] = Markup("\n".join(rules))
+    return templates.get_template("page.html")

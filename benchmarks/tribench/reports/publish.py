@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING
 
 from tribench.errors import InputError, require_choice
 from tribench.outputs import require_free, write_whole
-from tribench.reports import formats, wording
+from tribench.reports import formats, latex, wording
 from tribench.reports.formats import Files
 from tribench.results.storage import load
-from tribench.results.summary import by_workload
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SUFFIXES = {".md": "md", ".tex": "latex", ".csv": "csv", ".html": "html"}
 PLOTS = ("svg", "pdf", "png")
-MOST_PANELS = 12
 
 
 def publish(paths: list[Path], kind: str | None, out: Path | None, overwrite: bool) -> list[Path]:
@@ -25,7 +23,7 @@ def publish(paths: list[Path], kind: str | None, out: Path | None, overwrite: bo
     if out and not (kind or out.suffix in SUFFIXES):
         raise InputError(f"{out} does not tell the format; add --format")
     kind = kind or (SUFFIXES[out.suffix] if out else "md")
-    require_choice("format", kind, [*SUFFIXES.values(), *PLOTS])
+    require_choice("format", kind, [*SUFFIXES.values(), "latex-fragment", *PLOTS])
     files: Files = {}
     for path in paths:
         repeats = sum(name.partition(" (")[0] == path.stem for name in files)
@@ -55,25 +53,24 @@ def _text(files: Files, kind: str) -> str:
         from tribench.reports.page import html
 
         return html(files)
-    return {"md": formats.markdown, "latex": formats.latex, "csv": formats.csv}[kind](files)
+    writers = {"md": formats.markdown, "csv": formats.csv}
+    return (writers | {"latex": latex.document, "latex-fragment": latex.fragment})[kind](files)
 
 
 def _figures(files: Files) -> Iterator[tuple[str, "Figure"]]:
     from tribench.reports import plots
     from tribench.reports.pictures import training_pictures
+    from tribench.reports.style import signed
 
     for file, results in files.items():
-        for name, picture in training_pictures(results).items():
-            yield f"{file} {name}", picture
+        figures = training_pictures(results)
         swept = list(plots.sweeps([cell for cell in results.cells if cell.rounds]))
         for number, (key, along) in enumerate(swept, 1):
-            yield f"{file} {along[0].task} by {key} {number}", plots.sweep(key, along)
-        in_sweeps = {cell.workload_key for _, along in swept for cell in along}
-        alone = [
-            cells for cells in by_workload(results.cells) if cells[0].workload_key not in in_sweeps
-        ]
-        if 1 < len(alone) <= MOST_PANELS and any(cell.rounds for cell in results.cells):
-            yield f"{file} overview", plots.step_times(alone)
+            figures[f"{along[0].task} by {key} {number}"] = plots.sweep(key, along)
+        alone = plots.outside_sweeps(results.cells)
+        if picture := plots.overview(alone):
+            figures["overview"] = picture
         for cells in alone:
             for name, plot in plots.workload_plots(cells).items():
-                yield f"{file} {wording.heading(cells[0])} {name}", plot
+                figures[f"{wording.heading(cells[0])} {name}"] = plot
+        yield from ((f"{file} {name}", signed(each, results)) for name, each in figures.items())

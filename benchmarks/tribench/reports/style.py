@@ -1,6 +1,7 @@
 """One look for every plot."""
 
 import io
+import textwrap
 from typing import Any
 
 import matplotlib
@@ -8,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from tribench.results.records import PEER, SHIPPED, CellResult
+from tribench.reports import wording
+from tribench.results.records import PEER, SHIPPED, CellResult, Results
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = {"torch": "#D55E00", "tensorflow": "#56B4E9", "jax": "#009E73", "numpy": "#E69F00"}
 OTHER, GRID = "#CC79A7", "#88888830"
-INK = "#000000"  # a web page replaces it with the colour of its text
+INK = "#000000"
 MARKERS = {"eager": "o", "compiled": "s", "fused": "D"}
 DASHES = {"eager": ":", "compiled": "--", "fused": "-"}
 
@@ -67,9 +69,28 @@ def short(name: str, most: int = 22) -> str:
     return literal(name if len(name) <= most else f"{name[: most - 10]}…{name[-9:]}")
 
 
-def rendered(picture: Figure, kind: str, **more: Any) -> bytes:
+def widths(cells: list[CellResult]) -> dict[str, float]:
+    """By label. Lines may coincide, so each is thinner than those beneath it."""
+    labels = list(dict.fromkeys(cell.label for cell in cells))
+    return {label: 1 + min(1.2, 4 / len(labels)) * i for i, label in enumerate(labels[::-1])}
+
+
+def signed(picture: Figure, results: Results) -> Figure:
+    """With its hardware, versions and command beneath it, so that it can be shown alone."""
+    setups = "; ".join(wording.setup(results, results.cells))
+    letters = int(16 * picture.get_figwidth())
+    lines = textwrap.fill(f"{setups}. From: {results.command}", letters, break_on_hyphens=False)
+    for key in picture.legends:  # or it would follow the figure's edge down, onto these lines
+        key.set_bbox_to_anchor((0, 0, 1, 1), picture.transFigure)
+    picture.text(0.01, -0.01, literal(lines), va="top", fontsize=7, color="grey")
+    return picture
+
+
+def rendered(picture: Figure, kind: str) -> bytes:
     """The same results give the same bytes."""
     undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     with matplotlib.rc_context({"svg.hashsalt": picture.get_suptitle(), "svg.fonttype": "none"}):
-        picture.savefig(file := io.BytesIO(), format=kind, metadata=undated.get(kind), **more)
+        picture.savefig(
+            file := io.BytesIO(), format=kind, bbox_inches="tight", metadata=undated.get(kind)
+        )
     return file.getvalue()

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from tribench.reports import wording
+from tribench.results.records import STOCK_SINCE, CellResult, Results
 from tribench.terms import Verdict
 
 
@@ -9,7 +11,6 @@ from tribench.terms import Verdict
 class Entry:
     text: str
     strong: bool = False
-    span: int = 1
     beneath: str = ""  # lesser figures, on a second line where the format has one
     verdict: Verdict | None = None  # that it states, for a format with colours
 
@@ -26,3 +27,14 @@ class Table:
     text_columns: int  # the rest hold numbers
     notes: list[str] = field(default_factory=list)
     command: str = ""
+    workloads: list[str] = field(default_factory=list)  # what each is, for a table shown alone
+
+
+def signed(table: Table, results: Results, cells: list[CellResult]) -> Table:
+    """With all that it needs to be published: its hardware, versions and command."""
+    table.notes += [f"{line}." for line in wording.setup(results, cells)]
+    if results.kind == "run" and results.format < STOCK_SINCE:
+        table.notes += ["In this file's format, eager and compiled had tribench's tuning too."]
+    table.notes += results.readings + results.warnings
+    table.command, table.workloads = results.command, wording.definitions(results, cells)
+    return table

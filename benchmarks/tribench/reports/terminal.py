@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from tribench.differences import in_words
-from tribench.reports import matrices, tables, wording
+from tribench.reports import answers, headlines, matrices, tables, wording
 from tribench.reports.table import Entry, Table
 from tribench.results.records import CellResult, Results
 from tribench.results.summary import by_workload, grouped
@@ -44,11 +44,12 @@ def report(results: Results) -> Iterator[RenderableType]:
         title = f"Time per step; beneath it, the first call{once} and the error"
         yield from _section(title, (matrices.step_times(results, cells) for cells in workloads))
         yield from _section(
-            "", [*map(tables.against_peers, workloads), tables.environments(results)]
+            "", [*map(tables.against_peers, workloads), headlines.environments(results)]
         )
     yield from _failures(results)
     yield from map(Text, _footnotes(results))
     yield from (Text(warning, "yellow") for warning in results.warnings)
+    yield from _summary(results)
     counts = {v: sum(cell.verdict == v for cell in results.cells) for v in VERDICTS}
     tally = ", ".join(f"{verdict}: {count}" for verdict, count in counts.items() if count)
     total = f"{len(results.cells)} cell{'s' * (len(results.cells) != 1)}"
@@ -57,21 +58,31 @@ def report(results: Results) -> Iterator[RenderableType]:
         yield Text(f"Slower in the second environment: {slower}.", "bold red")
 
 
-def _section(title: str, shown: Iterable[Table]) -> Iterator[RenderableType]:
+def _summary(results: Results) -> Iterator[RenderableType]:
+    """Last, so that it is what stays on the screen."""
+    if results.kind == "run" and (table := answers.summary(results)).rows:
+        yield Text("")
+        yield from _section("", [table], line_up=False)
+        for question, answer in answers.answers(results).items():
+            if question in (answers.FUSE, answers.SURE):
+                yield Text.assemble((question, "bold"), " ", answer)
+
+
+def _section(title: str, shown: Iterable[Table], line_up: bool = True) -> Iterator[RenderableType]:
     if title:
         yield Text(title, "bold")
     for table in (table for table in shown if table.rows):
         yield Text(table.title, "bold cyan")
-        yield _rendered(table)
+        yield _rendered(table, line_up)
         yield from (_indented(Text(note, "dim"), 1) for note in table.notes)
         yield Text("")
 
 
-def _rendered(table: Table) -> rich_table.Table:
+def _rendered(table: Table, line_up: bool) -> rich_table.Table:
     """Columns line up from one table to the next, where there is room."""
     first, *rest = table.columns
     room = (80 - max(len(row[0].text) for row in table.rows) - 2) // len(rest) - 2
-    width = 19 if room >= 20 else None
+    width = 19 if line_up and room >= 20 else None
     columns = (rich_table.Column(Text(name), min_width=width, overflow="fold") for name in rest)
     names = rich_table.Column(Text(first), min_width=10, overflow="fold")
     rendered = rich_table.Table(names, *columns, box=None, header_style="none")
@@ -109,11 +120,12 @@ def _failures(results: Results) -> Iterator[RenderableType]:
 def _same_failure(cell: CellResult) -> tuple[object, ...]:
     if cell.check.place:
         return cell.workload, cell.label, cell.check.place, cell.check.tensor, cell.check.step
-    return cell.verdict, cell.reason
+    return cell.verdict, cell.reason, cell.full_error
 
 
 def _footnotes(results: Results) -> Iterator[str]:
     if results.kind == "run":
+        yield "eager: the file as it is; compiled: its step compiled; fused: its step given to fuse"
         yield "* the mode that the framework's own documentation teaches"
         yield from filter(None, (wording.intervals(results), wording.imprecise(results)))
     yield from wording.about_the_check(results, results.cells)

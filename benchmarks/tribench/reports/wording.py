@@ -1,15 +1,17 @@
 """Numbers and facts in words, the same in every kind of report."""
 
 import re
+from collections import Counter
 
+from tribench.agreement.ports.measures import DERIVED, VALUES
+from tribench.agreement.precision import tolerance_for
+from tribench.options import written
 from tribench.results.records import PEER, SHIPPED, CellResult, Results
 from tribench.results.summary import (
     best_modes,
-    by_recipe_time,
     by_workload,
     flops,
     grouped,
-    ranking,
     slow_samples,
 )
 from tribench.terms import STOCK
@@ -42,6 +44,11 @@ def timed(time: Estimate) -> str:
     return f"{seconds(time.median)} ({number(time.low / size)}–{number(time.high / size)})"
 
 
+def to_trained(cell: CellResult) -> str:
+    assert cell.recipe_seconds
+    return from_cold(cell, cell.recipe_seconds).removesuffix(", once")  # the table's notes say so
+
+
 def from_cold(cell: CellResult, time: Estimate) -> str:
     """A time that includes compiling, which only a round with an empty cache shows."""
     return timed(time) if sum(r.cold for r in cell.rounds) > 1 else f"{seconds(time.median)}, once"
@@ -53,12 +60,36 @@ def times(ratio: Estimate) -> str:
     return f"{number(ratio.median)}× ({number(ratio.low)}–{number(ratio.high)})"
 
 
+def span(ratios: list[float]) -> str:
+    ends = dict.fromkeys(
+        f"{r:,.0f}" if r >= 9.95 else f"{r:.1f}" for r in (min(ratios), max(ratios))
+    )
+    return " to ".join(f"{end}×" for end in ends)
+
+
 def error(value: float | None) -> str:
     return "–" if value is None else f"{value:.0e}" if value else "0"
 
 
 def file_name(name: str) -> str:
     return re.sub(r"[^\w.=]+", "-", name).strip("-")[:150]
+
+
+class Slugs:
+    """Readable names for links and labels, none of them given twice."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+
+    def new(self, title: str) -> str:
+        slug = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:100] or "part"
+        self.counts[slug] += 1
+        return slug if self.counts[slug] == 1 else f"{slug}--{self.counts[slug]}"
+
+
+def about_finishing(results: Results) -> str:
+    once = "" if results.startup else " The compiling was timed once, so there is no interval."
+    return f"From the first step to the last, in a new process that has nothing compiled yet.{once}"
 
 
 def intervals(results: Results) -> str:
@@ -91,22 +122,48 @@ def imprecise(results: Results) -> str | None:
     return f"Not within ±{100 * wanted:g}%: {'; '.join(parts)}. {more}."
 
 
-def first_to_finish(cells: list[CellResult]) -> str | None:
-    """Of one workload: in any mode, and in the modes that the frameworks teach."""
-
-    def described(cell: CellResult) -> str:
-        assert cell.recipe_seconds
-        return f"{cell.label} {cell.mode}, in {seconds(cell.recipe_seconds.median)}"
-
-    if len(ranked := by_recipe_time(cells)) < 2:
-        return None
-    taught = [cell for cell in ranked if cell.taught]
-    also = f"; as taught, {described(taught[0])}" if taught and taught[0] is not ranked[0] else ""
-    return f"Finishes first: {described(ranked[0])}{also}."
-
-
 def heading(cell: CellResult) -> str:
     return f"{cell.workload}, {hardware(cell)}"
+
+
+def name(cell: CellResult, among: list[CellResult]) -> str:
+    """Its workload, with the device and dtype only where those tell it from another."""
+    namesakes = {other.workload_key for other in among if other.workload == cell.workload}
+    return heading(cell) if len(namesakes) > 1 else cell.workload
+
+
+def who(cell: CellResult) -> str:
+    return cell.label + " ‡" * bool(cell.accepted)
+
+
+def definition(results: Results, cell: CellResult) -> str:
+    """What its workload is. An older results file has only the settings."""
+    settings = ", ".join(f"{key}={written(value)}" for key, value in cell.settings.items())
+    return results.descriptions.get(cell.workload, f"The data is {cell.dataset}, with {settings}.")
+
+
+def definitions(results: Results, cells: list[CellResult]) -> list[str]:
+    lines = (f"{c.workload} ({c.dtype}): {definition(results, c)}" for c in cells)
+    return list(dict.fromkeys(lines))
+
+
+def untimed(cell: CellResult) -> str:
+    return "not timed" if cell.verdict == "agrees" else cell.verdict
+
+
+def failures(cells: list[CellResult]) -> list[str]:
+    return [f"{c.label} {c.mode}: {c.verdict}: {c.reason}." for c in cells if c.verdict != "agrees"]
+
+
+def tolerance(cells: list[CellResult]) -> str:
+    """Of one workload."""
+    own = f"{tolerance_for(cells[0].dtype, cells[0].tf32):.0e}"
+    if cells[0].check.original:
+        return (
+            f"Agrees means that values are within a relative {VALUES:.0e} of the original's in "
+            f"float64, and gradients and updates within {DERIVED:.0e}."
+        )
+    return f"Agrees means that the results are within a relative {own} of the NumPy reference's."
 
 
 def hardware(cell: CellResult) -> str:
@@ -134,22 +191,6 @@ def setup(results: Results, shown: list[CellResult]) -> list[str]:
 def _is_named_after(cell: CellResult, package: str) -> bool:
     """Its label then tells apart two environments of one framework."""
     return cell.implementation == SHIPPED and package == cell.framework
-
-
-def verdict_on_speed(cells: list[CellResult]) -> str | None:
-    """Who is fastest in one workload, each implementation in its best mode."""
-    if len(rivals := best_modes(cells)) < 2:
-        return None
-    (best, _, standing), *rest = ranking(rivals)
-    opening = {"fastest": "Fastest step", "tie": "A tie; shortest step", None: "Shortest step"}[
-        standing
-    ]
-    others = (
-        f"{cell.label} {cell.mode} {'ties at' if how == 'tie' else 'takes'} {times(ratio)}"
-        for cell, ratio, how in rest
-        if ratio
-    )
-    return f"{opening}: {best.label} {best.mode}; {'; '.join(others)}."
 
 
 def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
@@ -186,7 +227,9 @@ def about_the_check(results: Results, cells: list[CellResult]) -> list[str]:
     if originals := dict.fromkeys(cell.check.original or "" for cell in ports.values()):
         notes += [f"Checked with dropout off, from the first weights of {', '.join(originals)}."]
     notes += accepted(cells)
-    notes += [f"Note on {c.label}: {note}." for c in ports.values() for note in c.check.notes]
+    notes += [
+        f"Note on {c.task} {c.label}: {note}." for c in ports.values() for note in c.check.notes
+    ]
     if results.kind != "train" and any(map(_is_marked, cells)):
         notes += [
             "† This amplifies rounding, so each step was checked from the cell's own weights."
@@ -220,7 +263,11 @@ def _is_marked(cell: CellResult) -> bool:
 
 def graph_breaks(cells: list[CellResult]) -> str | None:
     counts = [f"{cell.graph_breaks} in {cell.label}" for cell in cells if cell.graph_breaks]
-    return f"Graph breaks: {', '.join(counts)}." if counts else None
+    return (
+        f"Graph breaks, where the compiler went back to Python: {', '.join(counts)}."
+        if counts
+        else None
+    )
 
 
 def kernels(cells: list[CellResult]) -> list[str]:
@@ -236,7 +283,7 @@ def kernels(cells: list[CellResult]) -> list[str]:
             f"{', '.join(who for who in modes if modes[who] == how)} {how}"
             for how in dict.fromkeys(modes.values())
         )
-        lines.append(f"Kernel “{kernel}”: {'; '.join(groups)}.")
+        lines.append(f"In place of the stock layers, “{kernel}”: {'; '.join(groups)}.")
     return lines
 
 

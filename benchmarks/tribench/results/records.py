@@ -238,6 +238,7 @@ class Results:
     readings: list[str] = field(default_factory=list)  # what was made of a user's data
     samples: dict[str, PlotData] = field(default_factory=dict)  # by workload, from `train`
     lessons: dict[str, Lesson] = field(default_factory=dict)  # by task
+    descriptions: dict[str, str] = field(default_factory=dict)  # by workload: data, model, steps
     sources: dict[str, str] = field(default_factory=dict)
     # Those on a user's data, whose rows and predictions are not saved.
     private_workloads: set[str] = field(default_factory=set, metadata=UNSAVED, compare=False)

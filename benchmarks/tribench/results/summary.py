@@ -44,19 +44,15 @@ def summarise(results: Results) -> None:
             )
 
 
-def samples_of(cell: CellResult) -> spells.Rounds:
-    return [each.samples for each in cell.rounds]
-
-
 def step_times(cell: CellResult) -> list[float]:
     """One for each process."""
-    return spells.medians(samples_of(cell))
+    return spells.medians(cell.rounds)
 
 
 def slow_samples(cell: CellResult) -> int:
     """How many were left out."""
-    rounds = samples_of(cell)
-    return sum(map(len, rounds)) - sum(map(len, spells.usable(rounds)))
+    taken = sum(len(each.samples) for each in cell.rounds)
+    return taken - sum(map(len, spells.usable(cell.rounds)))
 
 
 def widest_interval(cells: list[CellResult]) -> float:
@@ -64,7 +60,7 @@ def widest_interval(cells: list[CellResult]) -> float:
 
 
 def step_ratio(above: CellResult, below: CellResult, risk: float = 0.05) -> Estimate:
-    return spells.paired_ratio(samples_of(above), samples_of(below), risk)
+    return spells.paired_ratio(above.rounds, below.rounds, risk)
 
 
 def until_first_step(cell: CellResult) -> Estimate:

@@ -82,6 +82,7 @@ class Task:
     large: Preset
     build: Callable[[Table, Settings, str], Problem]  # from data, settings and dtype
     cost: Callable[[int, int, Settings], Cost]  # from rows, features and settings
+    describe: Callable[[Settings], str] = lambda settings: ""  # the model and its optimiser
     kind: Kind = "trained"
     dtype: str = "float32"
     needs_series: bool = False

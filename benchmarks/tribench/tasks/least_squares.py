@@ -97,6 +97,7 @@ TASK = Task(
     },
     small=Preset("airline", {}),
     large=Preset("plane", {"rows": 200_000, "features": 64}),
+    describe=lambda s: f"A polynomial of degree {s['degree']}, solved by the method {s['method']}.",
     build=build,
     cost=cost,
     dtype="float64",

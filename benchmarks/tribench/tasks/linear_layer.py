@@ -60,6 +60,9 @@ TASK = Task(
     small=Preset("ramp", {"epochs": 80}),
     # The loss averages over the units too, which is why the rate is so large.
     large=Preset("plane", {"rows": 4096, "features": 512, "units": 512, "learning_rate": 10.0}),
+    describe=lambda s: (
+        f"One matrix with {s['units']} output{'s' * (s['units'] > 1)}, trained by gradient descent."
+    ),
     build=build,
     cost=cost,
     adapt=lambda table: descent_for(table, "uncentred"),

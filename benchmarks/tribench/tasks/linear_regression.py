@@ -53,6 +53,7 @@ TASK = Task(
     settings=TRAINING,
     small=Preset("line", {"epochs": 200}),
     large=Preset("plane", {"rows": 100_000, "features": 256}),
+    describe=lambda settings: "One dense layer, trained by SGD.",
     build=build,
     cost=cost,
     adapt=lambda table: descent_for(table, "standard"),

@@ -111,10 +111,18 @@ def cost(rows: int, features: int, settings: Settings) -> Cost:
     return Cost(split - window, 2 * (window + 1), sum(sizes.values()), activations, 6 * products)
 
 
+def describe(settings: Settings) -> str:
+    layers = f"{settings['layers']} layer{'s' * (settings['layers'] > 1)}"
+    return (
+        f"An LSTM with {layers} of {settings['hidden']} units, trained by Adam to predict a value "
+        f"from the {settings['window']} before it."
+    )
+
+
 TASK = Task(
     name="lstm",
     position=5,
-    summary="an LSTM that forecasts next month's airline passengers",
+    summary="an LSTM that forecasts the next value of a series",
     maths=(
         "i, f, g, o = split(xₜW + hₜ₋₁U + b)",
         "cₜ = σ(f) ⊙ cₜ₋₁ + σ(i) ⊙ tanh(g)",
@@ -158,6 +166,7 @@ TASK = Task(
             "epochs": 2,
         },
     ),
+    describe=describe,
     build=build,
     cost=cost,
     needs_series=True,

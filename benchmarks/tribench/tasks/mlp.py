@@ -52,10 +52,19 @@ def hints(settings: Settings) -> Hints:
     }
 
 
+def describe(settings: Settings) -> str:
+    widths = " and ".join(map(str, settings["hidden"]))
+    sgd = f"SGD with momentum {settings['momentum']}"
+    rule = "Adam" if settings["optimizer"] == "adam" else sgd
+    return (
+        f"An MLP with hidden layers of {widths} {settings['activation']} units, trained by {rule}."
+    )
+
+
 TASK = Task(
     name="mlp",
     position=4,
-    summary="a multilayer perceptron that predicts weekly phone demand",
+    summary="a multilayer perceptron that predicts a number",
     maths=(
         "h₀ = X,  hᵢ = σ(hᵢ₋₁Wᵢ + bᵢ),  ŷ = hₙW + b",
         "L = mean((ŷ − y)²)",
@@ -100,6 +109,7 @@ TASK = Task(
             "epochs": 10,
         },
     ),
+    describe=describe,
     build=build,
     cost=cost,
     adapt=adapt,

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from time import perf_counter, process_time
+from statistics import median
+from time import perf_counter, process_time, sleep
 
 import numpy as np
 import psutil
 
+from tribench.timing.spells import SLOW_CONTROL
+
 BUSY_CORES = 0.25
+CONTROLS, PAUSE = 5, 0.2  # in each look at the machine, and the seconds between two looks
 
 
 def control_seconds() -> float:
@@ -29,10 +33,28 @@ def control_seconds() -> float:
 
 
 class Load:
-    """How many cores other programs, or other guests of the host, used while samples were taken."""
+    """Slow spells, and how many cores other programs used while samples were taken."""
 
     def __init__(self) -> None:
         self.seconds = self.others = 0.0
+        self.fastest_control = np.inf
+
+    def control(self) -> float:
+        seconds = control_seconds()
+        self.fastest_control = min(self.fastest_control, seconds)
+        return seconds
+
+    def is_calm(self) -> bool:
+        return (
+            median(self.control() for _ in range(CONTROLS)) <= SLOW_CONTROL * self.fastest_control
+        )
+
+    def wait_for_calm(self, patience: float) -> float:
+        """Until a slow spell is over, for at most so many seconds. Gives those that are left."""
+        while patience > 0 and not self.is_calm():
+            sleep(PAUSE)
+            patience -= PAUSE
+        return patience
 
     @contextmanager
     def watching(self, workers_cpu: Callable[[], float]) -> Iterator[None]:

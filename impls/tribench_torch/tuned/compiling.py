@@ -40,7 +40,7 @@ def compile_in_place(
 
     torch.compile would trace it once more, and check its arguments again at every call.
     """
-    compiled = []
+    compiled: list[Any] = []
 
     def compile_and_keep(*arguments: Any, **options: Any) -> Any:
         compiled.append(compile_fx_inner(*arguments, **options))

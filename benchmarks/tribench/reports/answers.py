@@ -1,0 +1,131 @@
+"""What a results file says to a reader's first questions, in sentences and in one table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from statistics import median
+
+from tribench.reports import wording
+from tribench.reports.table import Entry, Table
+from tribench.results.records import PEER, CellResult, Results
+from tribench.results.summary import by_recipe_time, by_workload, grouped, ranking, step_ratio
+
+FINISHES, STEP = "Who finishes training first?", "Who has the fastest step?"
+FUSE, SURE = "What does fuse add?", "How sure is that?"
+
+
+def untuned(cells: list[CellResult]) -> list[CellResult]:
+    """Of one workload: each implementation in the mode that it teaches, if that was run."""
+    plain = (cell for cell in cells if cell.mode != "fused" and cell.implementation != PEER)
+    return [max(own, key=lambda c: c.taught) for own in grouped(plain, lambda c: c.label).values()]
+
+
+def timed(cells: list[CellResult]) -> list[CellResult]:
+    return [cell for cell in cells if cell.rounds]
+
+
+def with_and_without_fuse(cells: list[CellResult]) -> list[tuple[CellResult, CellResult]]:
+    plain = {cell.label: cell for cell in timed(untuned(cells))}
+    return [(c, plain[c.label]) for c in timed(cells) if c.mode == "fused" and c.label in plain]
+
+
+def how_written(cells: list[CellResult]) -> str:
+    is_taught = all(cell.taught for own in by_workload(cells) for cell in untuned(own))
+    return "as the tutorials write it" if is_taught else "without fuse"
+
+
+def modes_used(cells: list[CellResult]) -> str:
+    used = {f"{c.label} {c.mode}": None for own in by_workload(cells) for c in untuned(own)}
+    return f"{how_written(cells).capitalize()}: {', '.join(used)}."
+
+
+def answers(results: Results) -> dict[str, str]:
+    found = {
+        FINISHES: _finishers(results.cells),
+        STEP: _winners(results.cells),
+        FUSE: _gains(results.cells),
+        SURE: " ".join(_certainty(results)),
+    }
+    return {question: answer for question, answer in found.items() if answer}
+
+
+def summary(results: Results) -> Table:
+    rows = []
+    for cells in by_workload(results.cells):
+        if not (rivals := timed(untuned(cells))):
+            continue
+        first, (best, _, standing) = by_recipe_time(rivals)[0], ranking(rivals)[0]
+        assert first.recipe_seconds and best.step_seconds
+        tied = [wording.who(cell) for cell, _, how in ranking(rivals) if how == "tie"]
+        step = " ≈ ".join(tied) if standing == "tie" else wording.who(best)
+        gains = [step_ratio(plain, fused).median for fused, plain in with_and_without_fuse(cells)]
+        entries = (
+            wording.name(cells[0], results.cells),
+            f"{wording.who(first)}, {wording.seconds(first.recipe_seconds.median)}",
+            f"{step}, {wording.seconds(best.step_seconds.median)}",
+            wording.span(gains) if gains else "–",
+        )
+        rows.append(list(map(Entry, entries)))
+    columns = ["workload", "finishes first", "fastest step", "fuse's gain"]
+    notes = [modes_used(results.cells), "≈ is a tie. The gain is in the speed of a step."]
+    return Table("Summary", columns, rows, 3, notes + wording.accepted(results.cells))
+
+
+def _contests(cells: list[CellResult]) -> list[list[CellResult]]:
+    return [rivals for own in by_workload(cells) if len(rivals := timed(untuned(own))) > 1]
+
+
+def _finishers(cells: list[CellResult]) -> str | None:
+    wins = grouped((by_recipe_time(each)[0] for each in _contests(cells)), wording.who)
+    clauses = [f"{who} on {_some(won, cells)}" for who, won in wins.items()]
+    opening = f"{how_written(cells).capitalize()}, and with all compiling counted"
+    return f"{opening}: {'; '.join(clauses)}." if clauses else None
+
+
+def _winners(cells: list[CellResult]) -> str | None:
+    firsts = [ranking(rivals)[0] for rivals in _contests(cells)]
+    if any(standing is None for *_, standing in firsts):
+        return "With one round of processes, no winner can be named."
+    wins = grouped((best for best, _, standing in firsts if standing == "fastest"), wording.who)
+    clauses = [f"{who} on {_some(won, cells)}" for who, won in wins.items()]
+    if ties := [best for best, _, standing in firsts if standing == "tie"]:
+        clauses.append(f"no clear winner on {_some(ties, cells)}")
+    return f"Once compiling is over: {'; '.join(clauses)}." if clauses else None
+
+
+def _gains(cells: list[CellResult]) -> str | None:
+    if not (pairs := [pair for own in by_workload(cells) for pair in with_and_without_fuse(own)]):
+        return None
+    gains = wording.span([step_ratio(plain, fused).median for fused, plain in pairs])
+    sooner = sum(by_recipe_time([fused, plain])[0] is fused for fused, plain in pairs)
+    return (
+        f"With fuse, tribench's tuned training loop, a step is {gains} as fast. It must compile "
+        f"first, so training ends sooner in {sooner} of {len(pairs)} cases."
+    )
+
+
+def _certainty(results: Results) -> Iterator[str]:
+    cells, verdicts = results.cells, Counter(cell.verdict for cell in results.cells)
+    agreeing, reference = verdicts.pop("agrees", 0), wording.reference(cells)
+    others = ", ".join(f"{verdict}: {count}" for verdict, count in verdicts.items())
+    if others:
+        yield f"{agreeing} of {len(cells)} programs agree with {reference} ({others})."
+    else:
+        yield f"All {agreeing} programs agree with {reference}."
+    if widths := [c.step_seconds.width for c in cells if c.step_seconds and c.step_seconds.high]:
+        yield (
+            f"Half of the step times are known to within {max(median(widths), 0.01):.0%}, and "
+            f"the least certain to within a factor of {max(widths) + 1:.2f} (95% intervals)."
+        )
+    if timed(cells) and not results.startup:
+        yield "Compiling was timed once, so a close finish could go either way."
+    yield from wording.accepted(cells)
+    if not results.complete:
+        yield "The run is unfinished."
+
+
+def _some(chosen: list[CellResult], cells: list[CellResult]) -> str:
+    names = [wording.name(cell, cells) for cell in chosen]
+    if len(names) > 3:
+        every = len(by_workload(cells))
+        return f"{'all' if len(names) == every else f'{len(names)} of the'} {every} workloads"
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
