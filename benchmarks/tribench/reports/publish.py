@@ -10,6 +10,7 @@ from tribench.outputs import require_free, write_whole
 from tribench.reports import formats, latex, wording
 from tribench.reports.formats import Files
 from tribench.results.storage import load
+from tribench.results.summary import summarise
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +28,8 @@ def publish(paths: list[Path], kind: str | None, out: Path | None, overwrite: bo
     files: Files = {}
     for path in paths:
         repeats = sum(name.partition(" (")[0] == path.stem for name in files)
-        files[path.stem + f" ({repeats + 1})" * bool(repeats)] = load(path)
+        files[path.stem + f" ({repeats + 1})" * bool(repeats)] = results = load(path)
+        summarise(results)  # an older file's figures were derived by older rules
 
     if kind not in PLOTS:
         if out is None:

@@ -80,6 +80,8 @@ def signed(picture: Figure, results: Results) -> Figure:
     setups = "; ".join(wording.setup(results, results.cells))
     letters = int(16 * picture.get_figwidth())
     lines = textwrap.fill(f"{setups}. From: {results.command}", letters, break_on_hyphens=False)
+    picture.draw_without_rendering()
+    picture.set_layout_engine("none")  # the layout is now fixed
     for key in picture.legends:  # or it would follow the figure's edge down, onto these lines
         key.set_bbox_to_anchor((0, 0, 1, 1), picture.transFigure)
     picture.text(0.01, -0.01, literal(lines), va="top", fontsize=7, color="grey")

@@ -9,8 +9,6 @@ from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import best_modes, by_recipe_time, flops, ranking, step_ratio
 from tribench.timing.statistics import estimate
 
-TAUGHT = "* The mode that the framework's own documentation teaches."
-
 
 def workload_tables(results: Results, cells: list[CellResult]) -> list[Table]:
     if results.kind == "run":
@@ -79,6 +77,11 @@ def _name(cell: CellResult) -> Entry:
     return Entry(f"{cell.label} {cell.mode}{wording.marks(cell)}")
 
 
+def _taught(cells: list[CellResult]) -> list[str]:
+    note = "* The mode that the framework's own documentation teaches."
+    return [note] if any(cell.taught for cell in cells) else []
+
+
 def _finish(results: Results, cells: list[CellResult]) -> Table:
     rows, ranked = [], by_recipe_time(cells)
     sides = sorted({cell.mode == "fused" for cell in ranked})
@@ -89,7 +92,7 @@ def _finish(results: Results, cells: list[CellResult]) -> Table:
         pays = f"{steps:,} step{'s' * (steps > 1)}" if steps else "–"
         rows.append([_name(cell), *times, Entry(pays)])
     columns = ["first to last", *("with fuse" if side else "without fuse" for side in sides)]
-    notes = [wording.about_finishing(results), TAUGHT, *wording.accepted(cells)]
+    notes = [wording.about_finishing(results), *_taught(cells), *wording.accepted(cells)]
     notes.insert(
         1, "The last column is when a compiled mode overtakes the same framework's eager mode."
     )
@@ -116,7 +119,7 @@ def _steps(results: Results, how: str, rivals: list[CellResult], ours: list[Cell
     if gains:
         columns.append("gain")
         notes.insert(0, f"The gain is over the same framework {answers.how_written(ours)}.")
-    notes += [TAUGHT] if any(cell.taught for cell in timed) else []
+    notes += _taught(timed)
     return Table(f"{wording.heading(timed[0])}: time per step {how}", columns, rows, 1, notes)
 
 
@@ -146,7 +149,7 @@ def _details(results: Results, cells: list[CellResult]) -> Table:
         *wording.kernels(cells),
         wording.graph_breaks(cells),
         wording.reach(cells),
-        TAUGHT,
+        *_taught(cells),
     ]
     columns = ["program", "verdict", "error", "first call", "GFLOP/s"]
     title = f"{wording.heading(cells[0])}: checks and first calls"
