@@ -72,8 +72,8 @@ def _tabular(table: Table, kind: str) -> str:
         return rf"\textbf{{{text}}}" if each.strong else text
 
     def column(number: int) -> str:
-        """The names get a share and a half, and text wraps within its share."""
-        share = (1.5 if number == 0 else 1) / (len(table.columns) + 0.51)
+        """The names get a little more, and text wraps within its share."""
+        share = (1.25 if number == 0 else 1) / (len(table.columns) + 0.26)
         side = "raggedright" if number < table.text_columns else "raggedleft"
         return rf">{{\{side}\arraybackslash}}p{{\dimexpr {share:.3f}\linewidth-2\tabcolsep}}"
 

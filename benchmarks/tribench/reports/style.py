@@ -79,7 +79,8 @@ def signed(picture: Figure, results: Results) -> Figure:
     """With its hardware, versions and command beneath it, so that it can be shown alone."""
     setups = "; ".join(wording.setup(results, results.cells))
     letters = int(16 * picture.get_figwidth())
-    lines = textwrap.fill(f"{setups}. From: {results.command}", letters, break_on_hyphens=False)
+    parts = (setups, f"From: {results.command}")
+    lines = "\n".join(textwrap.fill(part, letters, break_on_hyphens=False) for part in parts)
     picture.draw_without_rendering()
     picture.set_layout_engine("none")  # the layout is now fixed
     for key in picture.legends:  # or it would follow the figure's edge down, onto these lines
