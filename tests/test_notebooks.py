@@ -106,7 +106,7 @@ class WithoutAnnotations(ast.NodeTransformer):
         return ast.arg(node.arg)
 
     def visit_AnnAssign(self, node):
-        return ast.Assign([node.target], node.value, lineno=node.lineno)
+        return ast.Assign([node.target], node.value, lineno=node.lineno) if node.value else None
 
 
 def definitions(statements):

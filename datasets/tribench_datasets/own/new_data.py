@@ -31,7 +31,11 @@ def new_rows(path: str | Path, trained_on: Table, hints: Hints) -> pd.DataFrame:
         found = {name: _numbers(_find(name, columns)) for name in numeric}
         for name, levels in trained_on.levels.items():
             found[name] = _levels(_find(name, columns), levels, raw.unit)
-    return pd.DataFrame(found).rename_axis(raw.unit)
+    rows = pd.DataFrame(found).rename_axis(raw.unit)
+    is_blank = np.logical_and.reduce([column.values.isna() for column in columns])
+    return (
+        rows[~is_blank] if len(columns) > 1 else rows
+    )  # in one column, a blank is a missing value
 
 
 def new_values(path: str | Path, hints: Hints) -> NDArray[Any]:
