@@ -2,6 +2,7 @@
 
 import ast
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,8 @@ def test_a_lesson_runs_draws_and_gives_what_its_text_says(number):
     import nbclient
     import nbformat
 
+    if number == "5" and not (find_spec("torch") and (find_spec("jax") or find_spec("tensorflow"))):
+        pytest.skip("porting takes PyTorch and another framework")
     notebook = nbformat.read(LESSONS[number], as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(f"assert installed{CLAIMS[number]}"))
     nbclient.execute(notebook, cwd=".", timeout=600)
