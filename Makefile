@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-# Idle OpenMP threads would spin on the cores that the other tests need.
 PARALLEL := -n auto --maxprocesses 4 --dist loadgroup
+QUICK := reference workloads own_data reports
+# Idle OpenMP threads would spin on the cores that the other tests need.
 test quick notebooks: export OMP_WAIT_POLICY = passive
 
 .PHONY: benchmark test quick notebooks lint report versions
@@ -14,7 +15,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 quick: $(INSTALLED)
-	$(BIN)/pytest $(PARALLEL) --without-frameworks $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(QUICK:%=tests/test_%.py) $(ARGS)
 
 notebooks: $(INSTALLED)
 	$(BIN)/pytest $(PARALLEL) -m notebooks
