@@ -61,7 +61,7 @@ def test_every_failure_costs_only_its_own_row(cli):
     assert "with your permissions" in ran.err and "essay.pdf" in ran.err
 
 
-def test_submissions_do_not_reach_each_other():
+def test_submissions_do_not_reach_each_other(capsys):
     later = Path("class/zoe.py").resolve()
     hand_in("a_clumsy.py", f"open({str(later)!r}, 'w').close(); open('notes.txt', 'w').close()")
     hand_in("a_patcher.py", "import numpy; numpy.mean = numpy.sum")
@@ -70,7 +70,8 @@ def test_submissions_do_not_reach_each_other():
     Path("class/my_helper.py").write_text("unused = 1")
     Path("class/numpy.py").write_text("import tribench_numpy.linear_layer")
     hand_in("zoe.py")
-    graded = tribench.grade("class", progress=False).set_index("file")
+    graded = tribench.grade("class").set_index("file")
+    assert "imports it: class/my_helper.py" in capsys.readouterr().err
     assert graded.result.to_dict() == {
         "a_clumsy.py": "pass",
         "a_patcher.py": "fail",

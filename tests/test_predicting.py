@@ -117,3 +117,20 @@ def test_damaged_or_pickled_files_are_refused_and_nothing_is_saved_over(houses):
     refused("cannot load")
     model.unlink()
     refused("is missing")
+
+
+@pytest.mark.parametrize(("new", "message"), [([[1, 2], [3, 4]], "table"), ([4, np.nan], "gap")])
+def test_a_series_is_continued_only_with_a_whole_list(new, message):
+    trained = tribench.train("lstm", framework="numpy", set="epochs=1")
+    with pytest.raises(tribench.InputError, match=message):
+        trained.predict(new)
+
+
+def test_models_of_two_targets_are_not_mixed():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=["a", "b", "c"])
+    for task, target in (("least-squares", "a"), ("linear-regression", "b")):
+        tribench.train(task, framework="numpy", data=rows, target=target).save(target)
+    for path in Path("b").iterdir():
+        path.rename(Path("a", path.name))
+    with pytest.raises(tribench.InputError, match=r"predict a .* and b"):
+        tribench.predict("a", rows)

@@ -30,6 +30,13 @@ def write(case: dict[str, Any], folder: Path) -> None:
             (old,) = re.findall(rf'raise NotImplementedError\("Blank {old[6:]} of.*', source)
         assert old in source, f"the shipped file no longer has {old!r}"
         source = source.replace(old, new, 1)
+    tribench(f"new {task} {framework} answer.py", folder)
+    for name in ("train_step", "fit"):  # a case that leaves these blank is about the other blanks
+        function = re.compile(rf"^def {name}\(.*?\n\n\n", re.DOTALL | re.MULTILINE)
+        for blank in (code for code in function.findall(source) if '"Blank ' in code):
+            answer = (folder / "answer.py").read_text("utf-8")
+            source = source.replace(blank, function.findall(answer)[0])
+    (folder / "answer.py").unlink()
     source = source.replace(MAIN, f"{case.get('added', '')}\n\n{MAIN}")
     for name, text in {"mine.py": source, **CASES["neighbours"]}.items():
         (folder / name).write_text(text, "utf-8")

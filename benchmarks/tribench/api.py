@@ -112,11 +112,15 @@ def predict(saved: str | Path, new: Any = None, **reading: Any) -> "pd.DataFrame
     `new` is rows of features: a file, a DataFrame, a dictionary or an array. For a series it is the
     values that follow its end, perhaps none; there is a forecast after the end, and after each.
     """
-    frames = {}
+    frames, targets = {}, {}
     for name, files in saved_models.files_of(Path(saved).expanduser()).items():
         predictor = saved_models.load_predictor(*files)
         if new is None and not isinstance(predictor.encode, Windows):
             raise InputError("give the new rows to predict for, as --data FILE")
+        targets[predictor.target] = name
+        if len(targets) > 1:
+            both = " and ".join(f"{target} ({model})" for target, model in targets.items())
+            raise InputError(f"{saved} has models that predict {both}; name one's weights file")
         frames[name] = predictor.predict(new, _checked(reading))
     return _side_by_side(frames)
 

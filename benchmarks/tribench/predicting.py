@@ -70,12 +70,18 @@ class Predictor:
         if isinstance(new, str | Path):
             new = own.new_values(new, own.Hints(target=self.target, **reading))
         try:
-            values = np.asarray(() if new is None else new, float).ravel()
+            values = np.asarray(() if new is None else new, float).squeeze()
         except (TypeError, ValueError):
             raise InputError("a series is continued with a list of numbers") from None
+        if values.ndim > 1:
+            raise InputError("a series is continued with one list of numbers, not a table")
+        values = values.ravel()
         # The series that was trained on may come again, with newer values at its end.
         end = values[series.length - len(series.last_values) : series.length]
-        return values[series.length :] if end.tolist() == series.last_values else values
+        later = values[series.length :] if end.tolist() == series.last_values else values
+        if not np.isfinite(later).all():
+            raise InputError("the values that continue the series have a gap")
+        return later
 
 
 @contextmanager

@@ -27,8 +27,9 @@ ADVICE = {
 def write_implementation(task: str, framework: str, path: Path, exercise: bool = False) -> None:
     """A copy of the shipped file that says what it implements."""
     require_choice("task", task, tasks())
-    choices = [name for name in frameworks() if not (exercise and name == REFERENCE)]
-    require_choice("framework", framework, choices)
+    require_choice("framework", framework, frameworks())
+    if exercise and framework == REFERENCE:
+        raise InputError(f"{REFERENCE} is the reference, and has no exercises; choose a framework")
     if path.stem in ("torch", "tensorflow", "keras", "jax", "flax", "optax", "numpy", "tribench"):
         raise InputError(
             f"{path.name} would be imported in place of {path.stem}; choose another name"

@@ -62,6 +62,8 @@ def grade_folder(
         progress.say("This runs the students' code, with your permissions.")
         for other in sorted({*files} - {*code}):
             progress.say(f"Not graded, as it is no .py file: {_printable(str(other))}")
+        for module in sorted({*code} - {folder / each.name for each in submissions}):
+            progress.say(f"Not graded, as a submission imports it: {_printable(str(module))}")
         progress.expect(len(submissions))
         try:
             marks = list(threads.map(mark, submissions))

@@ -22,7 +22,7 @@ def verdict(path: str) -> tuple[bool, str]:
         # The reason has the error's type already, and JAX adds a notice beneath a rule.
         text = cell.full_error.partition(": ")[2].partition("\n-----")[0]
         return False, ": ".join(filter(None, (skipped, cell.reason, text)))
-    reason = f"agrees with the reference on all {len(results.cells)} recipes"
+    reason = "agrees with the reference on every recipe"
     if lent := results.cells[0].check.lent:
         reason += f", but has no {', '.join(lent)} of its own: the shipped ones ran"
     return True, reason

@@ -6,8 +6,10 @@ from statistics import median
 
 from tribench.reports import wording
 from tribench.reports.table import Entry, Table
-from tribench.results.records import PEER, CellResult, Results
+from tribench.results.records import PEER, SHIPPED, CellResult, Results
 from tribench.results.summary import by_recipe_time, by_workload, grouped, ranking, step_ratio
+from tribench.terms import Standing
+from tribench.timing.statistics import WORTH_NAMING
 
 FINISHES, STEP = "Who finishes training first?", "Who has the fastest step?"
 FUSE, SURE = "What does fuse add?", "How sure is that?"
@@ -28,8 +30,15 @@ def with_and_without_fuse(cells: list[CellResult]) -> list[tuple[CellResult, Cel
     return [(c, plain[c.label]) for c in timed(cells) if c.mode == "fused" and c.label in plain]
 
 
+def first_to_finish(rivals: list[CellResult]) -> list[CellResult]:
+    """Several, where they are too close to name one."""
+    times = [(c, c.recipe_seconds.median) for c in by_recipe_time(rivals) if c.recipe_seconds]
+    return [cell for cell, seconds in times if seconds <= WORTH_NAMING * times[0][1]]
+
+
 def how_written(cells: list[CellResult]) -> str:
-    is_taught = all(cell.taught for own in by_workload(cells) for cell in untuned(own))
+    plain = [cell for own in by_workload(cells) for cell in untuned(own)]
+    is_taught = all(c.taught and c.implementation == SHIPPED for c in plain)
     return "as the tutorials write it" if is_taught else "without fuse"
 
 
@@ -53,21 +62,29 @@ def summary(results: Results) -> Table:
     for cells in by_workload(results.cells):
         if not (rivals := timed(untuned(cells))):
             continue
-        first, (best, _, standing) = by_recipe_time(rivals)[0], ranking(rivals)[0]
+        firsts, ranked = first_to_finish(rivals), ranking(rivals)
+        best, first = ranked[0][0], firsts[0]
         assert first.recipe_seconds and best.step_seconds
-        tied = [wording.who(cell) for cell, _, how in ranking(rivals) if how == "tie"]
-        step = " ≈ ".join(tied) if standing == "tie" else wording.who(best)
+        close = (c for c, ratio, how in ranked if not ratio or _is_tie(ratio.median, how))
+        step, finish = (" ≈ ".join(map(wording.who, each)) for each in (close, firsts))
         gains = [step_ratio(plain, fused).median for fused, plain in with_and_without_fuse(cells)]
         entries = (
             wording.name(cells[0], results.cells),
-            f"{wording.who(first)}, {wording.seconds(first.recipe_seconds.median)}",
+            f"{finish}, {wording.seconds(first.recipe_seconds.median)}",
             f"{step}, {wording.seconds(best.step_seconds.median)}",
             wording.span(gains) if gains else "–",
         )
         rows.append(list(map(Entry, entries)))
     columns = ["workload", "finishes first", "fastest step", "fuse's gain"]
     notes = [modes_used(results.cells), "≈ is a tie. The gain is in the speed of a step."]
+    if results.rounds == 1:
+        notes.append("With one round, these are only the shortest times, and no winners.")
     return Table("Summary", columns, rows, 3, notes + wording.accepted(results.cells))
+
+
+def _is_tie(ratio: float, standing: Standing | None) -> bool:
+    """With one round there is no standing, and only the size of the gap to go by."""
+    return standing == "tie" if standing else ratio <= WORTH_NAMING
 
 
 def _contests(cells: list[CellResult]) -> list[list[CellResult]]:
@@ -75,8 +92,9 @@ def _contests(cells: list[CellResult]) -> list[list[CellResult]]:
 
 
 def _finishers(cells: list[CellResult]) -> str | None:
-    wins = grouped((by_recipe_time(each)[0] for each in _contests(cells)), wording.who)
-    clauses = [f"{who} on {_some(won, cells)}" for who, won in wins.items()]
+    firsts = list(map(first_to_finish, _contests(cells)))
+    wins = grouped(firsts, lambda each: "a tie" if each[1:] else wording.who(each[0]))
+    clauses = [f"{who} on {_some([w[0] for w in won], cells)}" for who, won in wins.items()]
     opening = f"{how_written(cells).capitalize()}, and with all compiling counted"
     return f"{opening}: {'; '.join(clauses)}." if clauses else None
 
@@ -99,7 +117,7 @@ def _gains(cells: list[CellResult]) -> str | None:
     sooner = sum(by_recipe_time([fused, plain])[0] is fused for fused, plain in pairs)
     return (
         f"With fuse, tribench's tuned training loop, a step is {gains} as fast. It must compile "
-        f"first, so training ends sooner in {sooner} of {len(pairs)} cases."
+        f"first, so training ends sooner in {sooner} of the {len(pairs)} programs that use it."
     )
 
 
@@ -110,13 +128,14 @@ def _certainty(results: Results) -> Iterator[str]:
     if others:
         yield f"{agreeing} of {len(cells)} programs agree with {reference} ({others})."
     else:
-        yield f"All {agreeing} programs agree with {reference}."
+        every = "The program agrees" if agreeing == 1 else f"All {agreeing} programs agree"
+        yield f"{every} with {reference}, for the steps that were checked."
     if widths := [c.step_seconds.width for c in cells if c.step_seconds and c.step_seconds.high]:
         yield (
-            f"Half of the step times are known to within {max(median(widths), 0.01):.0%}, and "
-            f"the least certain to within a factor of {max(widths) + 1:.2f} (95% intervals)."
+            f"A typical step time is known to within a factor of {median(widths) + 1:.2f}, and "
+            f"the least certain to within {max(widths) + 1:.2f} (95% intervals)."
         )
-    if timed(cells) and not results.startup:
+    if any(cell.mode != "eager" for cell in timed(cells)) and not results.startup:
         yield "Compiling was timed once, so a close finish could go either way."
     yield from wording.accepted(cells)
     if not results.complete:

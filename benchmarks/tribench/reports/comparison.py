@@ -45,7 +45,7 @@ class Comparison:
         return self.compared and not any(change.fails for change in self.changes)
 
     def to_json(self) -> str:
-        return json.dumps({"ok": self.ok} | asdict(self), indent=1)
+        return json.dumps({"ok": self.ok, "compared": self.compared} | asdict(self), indent=1)
 
 
 def compare_results(old: Results, new: Results, threshold: float = 0.1) -> Comparison:

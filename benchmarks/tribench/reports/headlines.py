@@ -23,7 +23,11 @@ def headlines(results: Results) -> list[tuple[str, Table]]:
     for cells in grouped(ours, lambda cell: cell.machine).values() if results.kind == "run" else ():
         how, modes = answers.how_written(cells), answers.modes_used(cells)
         intervals = wording.intervals(results)
-        finish = [modes, wording.about_finishing(results), "Bold is the first in its row."]
+        finish = [
+            modes,
+            wording.about_finishing(results),
+            "Bold is the first in its row, by over 3%.",
+        ]
         step = [modes, "Bold is a clear winner in its row.", intervals]
         fused = [f"After each time, its gain over the same framework {how}.", *step[1:]]
         tables = [
@@ -72,7 +76,7 @@ def _finish(cells: list[CellResult]) -> dict[str, Entry]:
     entries, ranked = _untimed(rivals), by_recipe_time(rivals)
     for cell in ranked:
         time = wording.to_trained(cell) + " ‡" * bool(cell.accepted)
-        entries[cell.label] = Entry(time, cell is ranked[0] and len(ranked) > 1)
+        entries[cell.label] = Entry(time, answers.first_to_finish(rivals) == [cell] != ranked)
     return entries
 
 

@@ -41,7 +41,7 @@ def recipe_times(cells: list[CellResult]) -> Table:
             return Entry("not timed")
         pays = f"pays at step {cell.break_even_steps:,}" if cell.break_even_steps else ""
         time = wording.from_cold(cell, cell.recipe_seconds) + " ‡" * bool(cell.accepted)
-        return Entry(f"{ranked.index(cell) + 1}. {time}", cell is ranked[0], beneath=pays)
+        return Entry(f"{ranked.index(cell) + 1}. {time}", beneath=pays)
 
     ranked = by_recipe_time(cells)
     return _matrix(cells, entry, [])

@@ -86,7 +86,7 @@ def _finish(results: Results, cells: list[CellResult]) -> Table:
     rows, ranked = [], by_recipe_time(cells)
     sides = sorted({cell.mode == "fused" for cell in ranked})
     for cell in ranked:
-        time = Entry(wording.to_trained(cell), cell is ranked[0] and len(ranked) > 1)
+        time = Entry(wording.to_trained(cell), answers.first_to_finish(cells) == [cell] != ranked)
         times = (time if (cell.mode == "fused") == side else Entry("") for side in sides)
         steps = cell.break_even_steps
         pays = f"{steps:,} step{'s' * (steps > 1)}" if steps else "–"
@@ -115,7 +115,15 @@ def _steps(results: Results, how: str, rivals: list[CellResult], ours: list[Cell
         row = [_name(cell), Entry(wording.timed(cell.step_seconds), standing == "fastest")]
         gain = wording.times(gains[cell.label]) if cell.label in gains else "–"
         rows.append([*row, Entry(against), *([Entry(gain)] if gains else [])])
-    notes = ["Bold is a clear winner.", wording.intervals(results), *wording.accepted(rivals)]
+    paired = (
+        "A ratio is taken turn by turn, so it is surer than the times, and may differ from theirs."
+    )
+    notes = [
+        "Bold is a clear winner.",
+        paired,
+        wording.intervals(results),
+        *wording.accepted(rivals),
+    ]
     if gains:
         columns.append("gain")
         notes.insert(0, f"The gain is over the same framework {answers.how_written(ours)}.")
@@ -144,7 +152,8 @@ def _details(results: Results, cells: list[CellResult]) -> Table:
     ]
     notes = [
         "The error is the largest relative one that the check found. The first call is the first "
-        "step, with its compiling. GFLOP/s counts the matrix products alone.",
+        "step, with its compiling but not the compiler's own start. "
+        "GFLOP/s counts the matrix products alone.",
         wording.arithmetic(results, cells),
         *wording.kernels(cells),
         wording.graph_breaks(cells),

@@ -89,7 +89,10 @@ class Slugs:
 
 def about_finishing(results: Results) -> str:
     once = "" if results.startup else " The compiling was timed once, so there is no interval."
-    return f"From the first step to the last, in a new process that has nothing compiled yet.{once}"
+    return (
+        f"Computed from the compiler's start, the first step and the steady time of the rest, as a "
+        f"new process with nothing compiled would pay them.{once}"
+    )
 
 
 def intervals(results: Results) -> str:
