@@ -47,8 +47,8 @@ class Spec:
         dataset, (rows, *shape) = self.dataset, workload.x.shape
         about = "" if dataset.is_users or not dataset.summary else f" ({dataset.summary})"
         inputs = " × ".join(map(str, shape or [1]))
-        text = f"{self.task.describe(self.settings)} The data is {dataset.name}{about}: "
-        text += f"{rows:,} rows with {inputs} input{'s' * (inputs != '1')} each."
+        text = f"{self.task.describe(self.settings)} The data is from {dataset.name}{about}: "
+        text += f"{rows:,} training rows with {inputs} input{'s' * (inputs != '1')} each."
         if self.task.kind != "solved":
             batch = "all the rows" if workload.batches is None else f"{workload.batch_size:,} rows"
             rate = self.settings.get("learning_rate")

@@ -57,8 +57,7 @@ def environments(results: Results) -> Table:
 
 def _table(title: str, cells: list[CellResult], row: Row, notes: list[str]) -> Table:
     rows = {wording.name(own[0], cells): row(own) for own in by_workload(cells)}
-    which = {c.task if c.check.original else f"{c.size} workloads": None for c in cells}
-    return _across(f"{title}: {', '.join(which)}", rows, notes + wording.accepted(cells))
+    return _across(f"{title}: {wording.scope(cells)}", rows, notes + wording.accepted(cells))
 
 
 def _across(title: str, rows: dict[str, dict[str, Entry]], notes: list[str]) -> Table:

@@ -77,6 +77,8 @@ def html(files: Files) -> str:
         answers=answers.answers(first),
         overview=overview and _plot(overview, first, "Time to a trained model and time per step"),
         summary=signed(answers.summary(first), first, first.cells),
+        scope=wording.scope(first.cells),
+        has_more=len(files) > 1,
         dates=sorted({results.created[:10] for results in files.values()}),
         questions={question: tables for question, tables in questions.items() if tables},
         blocks=blocks,

@@ -59,7 +59,7 @@ def overview(workloads: list[list[CellResult]]) -> Figure | None:
                 if cell.label in fused:
                     tuned = getattr(fused[cell.label], field).median
                     axes.plot([time.median, tuned], [y, y], color=shade, lw=0.7, alpha=0.6)
-                    axes.plot(tuned, y, "D", ms=4.5, mec=shade, mfc="white")
+                    axes.plot(tuned, y, "D", ms=4.5, mec=shade, mfc="white", zorder=3)
                 axes.errorbar(time.median, y, xerr=_whiskers([time]), fmt="o", color=shade, ms=6)
             axes.axhline(row + 0.5, color="grey", lw=0.4)
         axes.set(xscale="log", ylim=(len(workloads) - 0.5, -0.5))

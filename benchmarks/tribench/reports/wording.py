@@ -135,6 +135,12 @@ def name(cell: CellResult, among: list[CellResult]) -> str:
     return heading(cell) if len(namesakes) > 1 else cell.workload
 
 
+def scope(cells: list[CellResult]) -> str:
+    """Which workloads these are, in a few words."""
+    kinds = {c.task if c.check.original else f"{c.size} workloads": None for c in cells}
+    return ", ".join(kinds)
+
+
 def who(cell: CellResult) -> str:
     return cell.label + " ‡" * bool(cell.accepted)
 
