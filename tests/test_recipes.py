@@ -32,6 +32,8 @@ RECIPES = {
     "lstm": ("lstm", {}),
 }
 
+pytestmark = pytest.mark.xdist_group("recipes")  # so that each is trained once
+
 
 @pytest.fixture(scope="module")
 def fits(framework):
