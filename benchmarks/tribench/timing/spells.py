@@ -23,19 +23,19 @@ class Round(Protocol):
     control_seconds: float
 
 
-def usable(rounds: Sequence[Round]) -> list[dict[int, float]]:
-    """The samples that count, by their turn, in each round.
+def usable(rounds: Sequence[Round]) -> list[list[float]]:
+    """The samples that count in each round.
 
     A round with only slow samples is left out if the control was slow too. Otherwise the process
     itself may be slow, so only one such round in four is. Any more keep their fastest sample.
     """
     samples = [each.samples for each in rounds]
     limit, spells = _limit(samples), _with_a_slow_control(rounds)
-    kept = [{turn: time for turn, time in enumerate(each) if time <= limit} for each in samples]
+    kept = [[time for time in each if time <= limit] for each in samples]
     unexplained = [i for i, each in enumerate(kept) if not each and i not in spells]
     unexplained.sort(key=lambda i: -min(samples[i]))
     for i in unexplained[(len(rounds) - len(spells)) // ROUNDS_FOR_EACH_LEFT_OUT :]:
-        kept[i] = {samples[i].index(min(samples[i])): min(samples[i])}
+        kept[i] = [min(samples[i])]
     return kept
 
 
@@ -47,7 +47,7 @@ def needs_more(earlier: Sequence[Round], samples: list[float]) -> bool:
 
 def medians(rounds: Sequence[Round]) -> list[float]:
     """One for each round that counts."""
-    return [median(each.values()) for each in usable(rounds) if each]
+    return [median(each) for each in usable(rounds) if each]
 
 
 def paired_ratio(above: Sequence[Round], below: Sequence[Round], risk: float = 0.05) -> Estimate:
