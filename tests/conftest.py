@@ -1,14 +1,17 @@
 import json
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+import forking
 import tribench
 from published import NASTY, PUBLISHED
 from tribench.cli import main
 from tribench.results.storage import save
 from tribench.starters import write_implementation
+from tribench.workers import process
 
 
 def pytest_runtest_setup(item):
@@ -16,6 +19,15 @@ def pytest_runtest_setup(item):
         for name in mark.args:
             if not find_spec(name):
                 pytest.skip(f"{name} is not installed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A hook, since a fixture would come too late for those that a module shares."""
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.platform == "linux" and not item.get_closest_marker("new_processes"):
+            patch.setattr(process, "launch", forking.launch)
+        return (yield)
 
 
 @pytest.fixture(params=["torch", "tensorflow", "jax"], scope="session")

@@ -96,6 +96,7 @@ pathlib.Path("started").touch()
     assert len(family) == 2 and not [p for p in left if p.status() != psutil.STATUS_ZOMBIE]
 
 
+@pytest.mark.new_processes
 def test_chatter_goes_to_the_log(edited, capfd):
     noisy = edited("linear-layer", "numpy", added="import os; os.write(1, b'hello'); print('you')")
     assert tribench.check(framework="numpy", impl=noisy, out="r.json", progress=False).ok
@@ -142,6 +143,7 @@ def test_two_environments_of_one_framework_take_turns(numpy_only):
 
 
 @pytest.mark.needs("torch")
+@pytest.mark.new_processes
 def test_without_a_compiler_only_the_compiled_cells_are_skipped(monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     results = tribench.check("linear-layer", framework="torch", dtype="float32", device="cpu")
@@ -157,6 +159,7 @@ def test_without_a_compiler_only_the_compiled_cells_are_skipped(monkeypatch):
         pytest.param("jax", "JAX_DISABLE_JIT", marks=pytest.mark.needs("jax")),
     ],
 )
+@pytest.mark.new_processes
 def test_a_silent_fall_back_to_eager_is_an_error(monkeypatch, name, variable):
     monkeypatch.setenv(variable, "1")
     results = tribench.check("linear-layer", framework=name, mode="compiled", dtype="float32")
@@ -207,6 +210,7 @@ def PER_VALUE(step, *objects):
 
 
 @pytest.mark.needs("jax")
+@pytest.mark.new_processes
 def test_broken_tuned_code_costs_only_the_fused_cells(tmp_path, monkeypatch):
     failing_import = "import sys; sys.modules['tribench_jax.tuned.transposes'] = None"
     Path("sitecustomize.py").write_text(failing_import)
@@ -229,6 +233,7 @@ assert not [name for name in os.environ if name.startswith(("MALLOC_", "XLA_FLAG
 
 
 @pytest.mark.needs("tensorflow")
+@pytest.mark.new_processes
 def test_keras_runs_on_tensorflow_whatever_the_user_has_set(monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", "jax")
     assert tribench.check("linear-layer", framework="tensorflow", mode="eager", dtype="float32").ok
@@ -262,6 +267,7 @@ def test_tf32_is_refused_on_a_gpu_that_would_ignore_it(cli, monkeypatch):
 
 
 @pytest.mark.needs("jax")
+@pytest.mark.new_processes
 def test_a_framework_that_is_too_old_is_skipped_with_its_upgrade_command(tmp_path, monkeypatch):
     Path("flax-0.11.2.dist-info").mkdir()
     Path("flax-0.11.2.dist-info/METADATA").write_text("Name: flax\nVersion: 0.11.2\n")

@@ -9,6 +9,7 @@ from time import monotonic
 
 from tribench.harness.measuring import WorkloadRound
 from tribench.harness.session import Session
+from tribench.harness.starting import start_workers
 from tribench.planning.cells import Cell
 from tribench.planning.specs import Spec
 from tribench.results.summary import widest_interval
@@ -58,9 +59,15 @@ class Rounds:
     def _take(self, numbers: dict[Spec, int], deadline: float | None) -> bool:
         """One round of each of these workloads that there is time for. Gives whether any was."""
         session, taken = self.session, False
+        due = {
+            s: [c for c in session.groups[s] if self.recorder.needs(c, n)]
+            for s, n in numbers.items()
+        }
         with session.new_pool(self.cache) as pool:
+            if not session.options.startup:
+                start_workers(session, pool, [cell for cells in due.values() for cell in cells])
             for spec, number in numbers.items():
-                cells = [cell for cell in session.groups[spec] if self.recorder.needs(cell, number)]
+                cells = due[spec]
                 began = monotonic()
                 if not cells or (deadline and began + self.seconds.get(spec, 0) > deadline):
                     continue

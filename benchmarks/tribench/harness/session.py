@@ -24,7 +24,7 @@ from tribench.results.records import Reach
 from tribench.timing.quiet import wait_until_quiet
 from tribench.workers.hosted import START_UP_CALLS
 from tribench.workers.messages import CellFailure
-from tribench.workers.pool import Pool
+from tribench.workers.pool import Pool, cache_name
 
 
 class Session:
@@ -45,11 +45,22 @@ class Session:
         for reading in self.recorder.results.readings:
             progress.say(reading)
         self.passed: dict[Cell, Finding] = {}  # the cells that have agreed in some process
+        self.compiler_starts: dict[str, float] = {}  # seconds, by the name of the cache
         self.log: IO[bytes]
 
     def new_pool(self, cache: Path | None = None) -> Pool:
         on_print = self.progress.show_printed if self.options.command == "check" else None
-        return Pool(self.log, self.options.worker_timeout, cache, on_print)
+        pool = Pool(self.log, self.options.worker_timeout, cache, on_print)
+        pool.times_imports = self.options.startup
+        return pool
+
+    def start_compiler(self, pool: Pool, cell: Cell) -> float:
+        """Gives the seconds that this took in the first worker, which found the cache empty."""
+        worker, _ = pool.worker(cell)
+        if cell.mode == "eager":
+            return 0.0
+        name = cache_name(cell.implementation, cell.process)
+        return self.compiler_starts.setdefault(name, worker.host.warm_compiler())
 
     def check(self, pool: Pool, cell: Cell) -> LiveCell | None:
         """None where the cell does not agree; either way its verdict is noted."""
@@ -105,6 +116,14 @@ class Session:
         check.update_steps = comparison.followed_steps
         return live
 
+    def _as_it_passed(self, pool: Pool, cell: Cell, judge: CellJudge[Any]) -> LiveCell | None:
+        """A later round reuses the verdict if the cell begins as it did when it was checked."""
+        earlier = self.passed.get(cell)
+        if earlier is None or len(earlier.losses) <= START_UP_CALLS:
+            return None
+        live = LiveCell(pool, cell, judge)
+        return live if live.repeats(earlier) else None
+
     def _check_cell(
         self, pool: Pool, cell: Cell, reach: list[Reach], judges: Sequence[CellJudge[Any]]
     ) -> LiveCell | None:
@@ -112,20 +131,15 @@ class Session:
         worker, started = pool.worker(cell)
         self.recorder.note_software(cell, started)
         is_timed = self.options.command == "run" and not self.options.startup
-        is_cold = cell not in self.passed  # later rounds need not tell the start from the call
-        compiler_start = (
-            worker.host.warm_compiler() if is_timed and is_cold and cell.mode != "eager" else 0.0
-        )
+        compiler_start = self.start_compiler(pool, cell) if is_timed else 0.0
         wait_until_quiet()
         worker.watch_memory = self.options.startup
         live = None
         try:
+            if is_timed and (same := self._as_it_passed(pool, cell, judges[0])):
+                return same
             live = LiveCell(pool, cell, judges[0])
             live.compiler_start_seconds = compiler_start
-            if not is_cold and is_timed and len(self.passed[cell].losses) > START_UP_CALLS:
-                if live.repeats(self.passed[cell]):
-                    return live
-                live = LiveCell(pool, cell, judges[0])
             finding = live.check_first_steps()
             for judge in judges[1:] if finding.verdict == "agrees" else ():
                 finding = LiveCell(pool, cell, judge).check_first_steps()

@@ -38,7 +38,14 @@ class Host:
         self.peak = 0.0
         self.compiler_start_seconds: float | None = None
 
-    def start(self, framework: str, requires: tuple[str, ...], process: Process) -> Started:
+    def start(
+        self, framework: str, requires: tuple[str, ...], process: Process, is_timed: bool = False
+    ) -> Started:
+        """Unless the import is timed, it is spared the garbage collector's fifth of the time."""
+        with nullcontext() if is_timed else _without_collecting():
+            return self._start(framework, requires, process)
+
+    def _start(self, framework: str, requires: tuple[str, ...], process: Process) -> Started:
         names = _require_installed(framework, requires)
         self.package, self.process = f"tribench_{framework}", process
         began = perf_counter()
@@ -61,6 +68,7 @@ class Host:
     def warm_compiler(self) -> float:
         """Gives the seconds that the compiler took to start, whenever that was."""
         if self.compiler_start_seconds is None:
+            self.runtime.to_device(np.zeros(1, self.process.dtype))  # opens it, as building would
             began = perf_counter()
             with self._skipping_if_tuned_code_breaks() if self.tuned else nullcontext():
                 (self.tuned or self.runtime).warm_compiler()
@@ -111,10 +119,13 @@ class Host:
 
     def release(self) -> None:
         """Let go of every cell."""
+        if not self.cells:
+            return
         if any(cell.mode != "eager" or cell.always_compiles() for cell in self.cells):
             self.runtime.forget_compiled()
         self.cells.clear()
         gc.collect()
+        gc.freeze()  # what is left is the framework's, and need not be searched again
 
     def _add(self, cell: Hosted[Any]) -> int:
         self.cells.append(cell)
@@ -130,6 +141,16 @@ class Host:
         except Exception as error:
             reason = f"the tuned code does not work with {self.version} ({type(error).__name__})"
             raise Unavailable(reason) from error
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _require_installed(framework: str, requires: tuple[str, ...]) -> list[str]:

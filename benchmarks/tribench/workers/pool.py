@@ -37,6 +37,7 @@ class Pool:
     ) -> None:
         """Without a `cache`, the frameworks keep their compiled code where they usually do."""
         self.log, self.timeout, self.cache, self.on_print = log, timeout, cache, on_print
+        self.times_imports = False
         self.variables: dict[str, str] = {}  # for the environment of every worker
         self.workers: dict[tuple[Implementation, Process], tuple[Worker, Started]] = {}
         self.launched: list[Worker] = []
@@ -91,7 +92,7 @@ class Pool:
             self.launched.append(worker)
             worker.on_print = self.on_print
             try:
-                started = worker.host.start(framework.name, requires, process)
+                started = worker.host.start(framework.name, requires, process, self.times_imports)
             except BaseException as failure:
                 worker.close()
                 if isinstance(failure, CellFailure):
@@ -114,6 +115,12 @@ class Pool:
         self.side_by_side(release, self.living())
 
 
+def cache_name(implementation: Implementation, process: Process) -> str:
+    """Only workers that differ in dtype share a compile cache. Inductor can take no space here."""
+    parts = [implementation.label, process.device, "tuned" if process.tuned else "stock"]
+    return re.sub(r"\W", "_", " ".join(parts))
+
+
 def _variables(
     implementation: Implementation, process: Process, cache: Path | None
 ) -> dict[str, str]:
@@ -123,8 +130,7 @@ def _variables(
         variables["KERAS_TORCH_DEVICE"] = "cpu"  # or Keras on PyTorch would take an Apple GPU
     folder = None
     if cache:
-        # Each worker has its own, as a new process would. Inductor can take no space in its name.
-        name = re.sub(r"\W", "_", implementation.label) + "_tuned" * process.tuned
+        name = cache_name(implementation, process)
         (cache / name).mkdir(exist_ok=True)
         # PyTorch keeps precompiled headers in TMPDIR, whatever its cache is set to.
         folder = variables["TMPDIR"] = str(cache / name)

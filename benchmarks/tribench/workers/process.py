@@ -34,25 +34,29 @@ class _Remote:
         return lambda *arguments: self._worker.request(Request(self._cell, method, arguments))
 
 
+def launch(
+    python: str, variables: dict[str, str], log: IO[bytes], lifeline: int
+) -> subprocess.Popen[bytes]:
+    roots = [str(package_folder(name).parent) for name in ("tribench", "tribench_numpy")]
+    # This one would overrule every framework's TF32 switch, and the label with it.
+    inherited = {k: v for k, v in os.environ.items() if k != "NVIDIA_TF32_OVERRIDE"}
+    return subprocess.Popen(
+        [python, "-P", "-u", str(Path(__file__).with_name("boot.py")), *roots],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        env=inherited | variables | {LIFELINE: str(lifeline)},
+        pass_fds=[lifeline] if sys.platform == "linux" else [],
+        start_new_session=True,  # Ctrl-C reaches the harness alone, which then ends the group
+    )
+
+
 class Worker:
     def __init__(
         self, python: str, variables: dict[str, str], log: IO[bytes], timeout: float
     ) -> None:
-        roots = [str(package_folder(name).parent) for name in ("tribench", "tribench_numpy")]
-        # This one would overrule every framework's TF32 switch, and the label with it.
-        inherited = {k: v for k, v in os.environ.items() if k != "NVIDIA_TF32_OVERRIDE"}
         lifeline, self.lifeline = os.pipe()  # never written to; it closes when the harness ends
-        passed = [lifeline] if sys.platform == "linux" else []
-        variables = variables | {LIFELINE: str(lifeline)}
-        self.process = subprocess.Popen(
-            [python, "-P", "-u", str(Path(__file__).with_name("boot.py")), *roots],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            env=inherited | variables,
-            pass_fds=passed,
-            start_new_session=True,  # Ctrl-C reaches the harness alone, which then ends the group
-        )
+        self.process = launch(python, variables, log, lifeline)
         os.close(lifeline)
         self.timeout, self.alive, self.is_abandoned = timeout, True, False
         self.watch_memory, self.peak_bytes = False, 0
