@@ -43,7 +43,7 @@ def pytest_benchmark_update_machine_info(machine_info):
 def pytest_sessionfinish(session):
     outcome = session.config.stash.get(OUTCOME, None)
     if outcome and not outcome.results.ok and session.exitstatus == 0:
-        session.exitstatus = 1  # everything was skipped, or a new environment is slower
+        session.exitstatus = 1  # everything was skipped, or a new environment may be slower
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

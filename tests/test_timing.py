@@ -107,8 +107,9 @@ def test_timing_waits_for_a_spell_to_end_but_not_for_ever(monkeypatch):
     load, controls = machine.Load(), iter([1] + [2] * 10 + [1] * 5 + [2] * 1000)
     monkeypatch.setattr(machine, "control_seconds", lambda: next(controls))
     load.control()
-    assert 0 < load.wait_for_calm(100) < 100
-    assert load.wait_for_calm(0.1) <= 0
+    load.patience = 1
+    assert load.wait_for_calm() and 0 < load.patience < 1
+    assert not load.wait_for_calm() and load.patience <= 0
 
 
 def test_a_wide_interval_is_a_range():
@@ -119,9 +120,15 @@ def test_a_wide_interval_is_a_range():
 def test_samples_in_a_spell_are_taken_again_and_all_are_kept(cli, clock):
     clock(lambda round, _, taken: 2 if round == 1 and taken <= 7 else 1)
     (cell,) = cli(SMALL_RUN, "--out", "r.json").cells
-    assert [len(each["samples"]) for each in cell["rounds"]] == [5, 10, 5, 5]
+    assert [len(each["samples"]) for each in cell["rounds"]] == [7, 11, 7, 7]
     assert cell["step_seconds"]["high"] == pytest.approx(1e-3)
-    assert "7 of 25 samples" in wording.intervals(tribench.load("r.json"))
+    assert "7 of 32 samples" in wording.intervals(tribench.load("r.json"))
+
+
+def test_a_spell_in_one_cell_gives_its_rivals_further_turns_too(cli, clock):
+    clock(lambda round, environment, taken: 2 if round == environment == 1 and taken <= 7 else 1)
+    ran = cli(SMALL_RUN, "--repeats", 2, *[f"--python=numpy={sys.executable}"] * 2)
+    assert [len(cell["rounds"][1]["samples"]) for cell in ran.cells] == [11, 11]
 
 
 def test_rounds_are_added_until_the_precision_is_reached(cli, clock):
@@ -137,7 +144,7 @@ def test_rounds_are_added_until_the_precision_is_reached(cli, clock):
     [
         (lambda round: 1.4, "slower", 1),
         (lambda round: 1.0, "unchanged", 0),
-        (lambda round: 1.09 ** (-1) ** round, "too noisy to tell", 0),
+        (lambda round: 1.09 ** (-1) ** round, "too noisy to tell", 1),
     ],
 )
 def test_a_slower_second_environment_fails_the_run(cli, clock, factor, change, status):
@@ -158,6 +165,14 @@ def test_the_time_to_a_trained_model_holds_the_compilers_start(cli):
         assert cell["recipe_seconds"] == {"median": pytest.approx(total), "low": None, "high": None}
     by_time = sorted(cells, key=lambda cell: cell["recipe_seconds"]["median"])
     assert [cell["recipe_rank"] for cell in by_time] == [1, 2]
+
+
+@pytest.mark.needs("jax")
+def test_both_dtypes_are_charged_the_same_start_of_the_compiler(edited):
+    options = {"mode": "compiled", "dtype": ["float32", "float64"], "quick": True, "device": "cpu"}
+    results = tribench.run(framework="jax", impl=edited("linear-layer", "jax"), **options)
+    starts = {(cell.label, cell.rounds[0].compiler_start_seconds) for cell in results.cells}
+    assert results.ok and (len(results.cells), len(starts)) == (4, 2)
 
 
 @pytest.mark.parametrize("step", [1e-7, 1e-4, 0.01])

@@ -60,7 +60,8 @@ def ratio_when_calm(cell: CellResult, whole: bool) -> float:
     load = Load()
     load.fastest_control = min(each.control_seconds for each in cell.rounds)
     for _ in range(ATTEMPTS):
-        load.wait_for_calm(PATIENCE)
+        load.patience = PATIENCE
+        load.wait_for_calm()
         ratio = ratio_to_file(cell, whole)
         if load.is_calm():
             break

@@ -124,7 +124,7 @@ MakeTrainer = Callable[[ModuleType, Workload, Mode], TrainingRunner]
 
 @dataclass(frozen=True)
 class Process:
-    """The choices that a framework takes once for a whole process."""
+    """The choices that hold for a whole process. Only the dtype may change, between cells."""
 
     device: str
     dtype: str

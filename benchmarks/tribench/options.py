@@ -75,7 +75,7 @@ class Options:
     overwrite: bool = _flag(False, "replace that file if it exists")
     share_rows: bool = _flag(False, "keep some of your rows in that file, for plots", ("train",))
     resume: bool = _flag(False, "measure only what that file lacks", ("run",))
-    quick: bool = _flag(False, "one round of processes, so no intervals", ("run",))
+    quick: bool = _flag(False, "one round: no intervals, and rough first calls", ("run",))
     repeats: int | None = _flag(None, "exactly so many rounds of processes", ("run",), type=int)
     precision: float | None = _flag(
         None,
@@ -152,8 +152,8 @@ class Options:
 
     @property
     def patience(self) -> float:
-        """Seconds for which one round of a workload may wait for a slow spell to end."""
-        return 0 if self.quick else 30 if self.precision else 4
+        """The seconds that each round adds to those that may be spent waiting out slow spells."""
+        return 0 if self.quick else 60 if self.precision else 5
 
     @classmethod
     def add_flags(cls, command: str, add: Callable[..., Any]) -> None:

@@ -24,7 +24,7 @@ def start(process: Process) -> dict[str, str]:
     }
     for name, value in flags.items():
         jax.config.update(name, value)
-    jax.monitoring.register_event_duration_secs_listener(_count)
+    _count_compilations()
     return {name: str(value) for name, value in flags.items()}
 
 
@@ -66,6 +66,10 @@ def peak_gpu_bytes() -> int:
     return jax.devices()[0].memory_stats()["peak_bytes_in_use"]
 
 
-def _count(event: str, duration_secs: float, **details: str | int) -> None:
-    global _compilations
-    _compilations += event.endswith("backend_compile_duration")
+@cache  # once, however often the dtype changes
+def _count_compilations() -> None:
+    def count(event: str, duration_secs: float, **details: str | int) -> None:
+        global _compilations
+        _compilations += event.endswith("backend_compile_duration")
+
+    jax.monitoring.register_event_duration_secs_listener(count)

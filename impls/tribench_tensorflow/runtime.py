@@ -80,6 +80,7 @@ def to_numpy(tensor: tf.Tensor) -> Array:
     return np.array(tensor)
 
 
+@cache  # once, however often the dtype changes
 def _count_traces() -> None:
     """Every trace makes a new tf.Graph."""
     make_graph = tf.Graph.__init__

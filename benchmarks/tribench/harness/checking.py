@@ -2,11 +2,14 @@
 
 from tribench.harness.session import Session
 from tribench.results.summary import grouped
+from tribench.workers.pool import worker_key
 
 
 def check(session: Session) -> None:
     session.progress.expect(len(session.cells))
-    for cells in grouped(session.cells, lambda cell: (cell.implementation, cell.process)).values():
+    for cells in grouped(
+        session.cells, lambda cell: worker_key(cell.implementation, cell.process)
+    ).values():
         with session.new_pool() as pool:  # one worker at a time
             for cell in cells:
                 session.check(pool, cell)

@@ -7,12 +7,21 @@ from statistics import median
 from tribench.harness.live import LiveCell
 from tribench.harness.session import Session
 from tribench.planning.cells import Cell
+from tribench.planning.limits import usable_cores
 from tribench.results.records import Round
 from tribench.results.summary import grouped
 from tribench.timing import spells
 from tribench.timing.machine import Load
 from tribench.timing.quiet import wait_until_quiet
-from tribench.timing.sampling import SAMPLES, SampleSize, warm_up
+from tribench.timing.sampling import (
+    FEWEST_SAMPLES,
+    FUSED_SECONDS,
+    PEER_SECONDS,
+    SAMPLE_SECONDS,
+    SAMPLES,
+    SampleSize,
+    warm_up,
+)
 from tribench.workers.pool import Pool
 
 
@@ -57,19 +66,24 @@ class WorkloadRound:
     def is_warm(self, cell: Cell) -> bool:
         return cell in self.warm and self.warm[cell].live.worker.alive
 
+    def is_hurried(self, cell: Cell) -> bool:
+        """Not a user's file, whose checks start workers of their own."""
+        return self.session.options.quick and not cell.implementation.user
+
     def prepare_side_by_side(self) -> None:
-        """Only cells whose first call has already been timed, in an earlier round."""
+        """Cells whose first call was timed in an earlier round, or need only be timed roughly."""
         session = self.session
-        known = [cell for cell in self.cells if cell in session.passed]
-        if session.options.startup or not known:
+        ready = [c for c in self.cells if c in session.passed or self.is_hurried(c)]
+        if session.options.startup or not ready:
             return
 
         def prepare(cells: list[Cell]) -> list[LiveCell | None]:
             return [session.check(self.pool, cell) for cell in cells]
 
         # One framework's workers stay in turn, since each counts its compilations in the same log.
-        frameworks = grouped(known, lambda cell: cell.implementation.framework.name)
-        for prepared in self.pool.side_by_side(prepare, frameworks.values()):
+        frameworks = grouped(ready, lambda cell: cell.implementation.framework.name).values()
+        at_once = usable_cores() if session.options.quick else len(frameworks)
+        for prepared in self.pool.side_by_side(prepare, frameworks, at_once):
             for live in prepared:
                 self.warm_up(live)
 
@@ -77,14 +91,18 @@ class WorkloadRound:
         if live and live.worker.alive:
             wait_until_quiet()
             with self.session.catching_failure(live.cell):
-                if earlier := self.recorder.records[live.cell].rounds:
-                    size = SampleSize(earlier[0].steps_per_sample, len(earlier[0].samples))
-                    live.hosted.sample(size.steps)
-                else:
-                    size = warm_up(live.hosted.sample, live.hosted.describe().steps_per_call)
-                self.warm[live.cell] = WarmCell(live, size)
+                self.warm[live.cell] = WarmCell(live, self.sample_size(live))
+
+    def sample_size(self, live: LiveCell) -> SampleSize:
+        if earlier := self.recorder.records[live.cell].rounds:
+            return SampleSize(earlier[0].steps_per_sample, min(earlier[0].samples))
+        if (steps_per_call := live.hosted.describe().steps_per_call) > 1:
+            return warm_up(live.hosted.sample, PEER_SECONDS, steps_per_call)
+        is_fused = live.cell.mode == "fused"
+        return warm_up(live.hosted.sample, FUSED_SECONDS if is_fused else SAMPLE_SECONDS)
 
     def interleave(self) -> tuple[dict[Cell, list[float]], float]:
+        """A cell takes every turn until it stops, so that any two are paired by position."""
         self.session.progress.show(f"{self.cells[0].spec.name}: timing, round {self.number + 1}")
         samples: dict[Cell, list[float]] = {cell: [] for cell in self.remaining()}
         controls, workers = [], self.pool.living()
@@ -92,24 +110,27 @@ class WorkloadRound:
         def take_turn(cells: list[Cell]) -> None:
             controls.append(self.load.control())
             for cell in random.sample(cells, len(cells)):
-                live, steps = self.warm[cell].live, self.warm[cell].size.steps
+                live, size = self.warm[cell].live, self.warm[cell].size
                 if live.worker.alive:
                     with self.session.catching_failure(cell):
-                        samples[cell].append(live.hosted.sample(steps) / steps)
+                        lead_in = 0 if cell.implementation.peer else size.lead_in
+                        samples[cell].append(live.hosted.sample(size.steps, lead_in) / size.steps)
+
+        def quick_cells() -> list[Cell]:
+            return [cell for cell in self.remaining() if not self.warm[cell].size.is_slow]
 
         def met_a_spell(cell: Cell) -> bool:
             earlier = self.recorder.records[cell].rounds
             return self.is_warm(cell) and spells.needs_more(earlier, samples[cell])
 
-        patience = self.load.wait_for_calm(self.session.options.patience)
+        self.load.wait_for_calm()
         with self.load.watching(lambda: sum(worker.cpu_seconds() for worker in workers)):
             for turn in range(SAMPLES):
-                take_turn([c for c in self.remaining() if turn < self.warm[c].size.samples])
+                take_turn(self.remaining() if turn < FEWEST_SAMPLES else quick_cells())
             for _ in range(spells.MOST_FURTHER_TURNS):
-                if not (again := list(filter(met_a_spell, self.remaining()))) or patience <= 0:
+                if not (any(map(met_a_spell, quick_cells())) and self.load.wait_for_calm()):
                     break
-                patience = self.load.wait_for_calm(patience)
-                take_turn(again)
+                take_turn(quick_cells())
         return samples, median(controls)
 
     def finish(self, warm: WarmCell, samples: list[float], control: float) -> Round:

@@ -45,6 +45,9 @@ class Progress:
     def expect(self, total: int) -> None:
         self.bar.update(self.task, total=total)
 
+    def expect_more(self, more: int) -> None:
+        self.expect(int(self.bar.tasks[0].total or 0) + more)
+
     def say(self, line: str) -> None:
         self.console.print(line, markup=False, soft_wrap=True)
 

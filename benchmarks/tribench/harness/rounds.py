@@ -12,10 +12,14 @@ from tribench.harness.session import Session
 from tribench.harness.starting import start_workers
 from tribench.planning.cells import Cell
 from tribench.planning.specs import Spec
+from tribench.results.records import CellResult
 from tribench.results.summary import widest_interval
 from tribench.timing.machine import Load
 from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
+
+ROUGH = "--quick compiles the frameworks side by side, which can lengthen their first calls."
+BUSY = "The machine was busy with other work. Close it and run again before you trust these times."
 
 
 def measure(session: Session) -> None:
@@ -23,15 +27,18 @@ def measure(session: Session) -> None:
         rounds = Rounds(session, cache)
         rounds.take_the_fewest()
         rounds.add_until_precise()
-    if warning := rounds.load.warning():
-        session.recorder.results.warnings.append(warning)
+    frameworks = {cell.implementation.framework.name for cell in session.cells}
+    applies = {ROUGH: session.options.quick and len(frameworks) > 1, BUSY: rounds.load.was_busy()}
+    warnings = session.recorder.results.warnings  # a resumed run may have some already
+    warnings += [text for text in applies if applies[text] and text not in warnings]
 
 
 class Rounds:
     def __init__(self, session: Session, cache: Path) -> None:
         self.session, self.cache, self.recorder = session, cache, session.recorder
         self.load, self.began = Load(), monotonic()
-        self.seconds: dict[Spec, float] = {}  # that each workload's last round took
+        # What the last round took to start its workers, and then for each workload.
+        self.starting_seconds, self.seconds = 0.0, dict.fromkeys(session.groups, 0.0)
 
     def take_the_fewest(self) -> None:
         session, numbers = self.session, range(self.recorder.results.rounds)
@@ -39,59 +46,72 @@ class Rounds:
             sum(self.recorder.needs(c, n) for n in numbers for c in session.cells)
         )
         for number in numbers:
-            self._take(dict.fromkeys(session.groups, number), deadline=None)
+            self._take(dict.fromkeys(session.groups, number))
 
     def add_until_precise(self) -> None:
         """A workload's cells all get a further round if one needs it, so that they stay paired."""
-        precision, options = self.recorder.results.precision, self.session.options
-        while precision:
-            widths, numbers = {}, {}
-            for spec, cells in self.session.groups.items():
-                timed = [r for cell in cells if (r := self.recorder.records[cell]).rounds]
-                numbers[spec] = min((len(record.rounds) for record in timed), default=0)
-                if timed and numbers[spec] < options.most_rounds:
-                    widths[spec] = widest_interval(timed)
-            wanted = sorted((s for s in widths if widths[s] > precision), key=lambda s: -widths[s])
-            deadline = self.began + options.seconds_for_precision
-            if not self._take({spec: numbers[spec] for spec in wanted}, deadline):
-                break
+        while wanted := self._that_fit_in_the_time(self._imprecise()):
+            self.session.progress.expect_more(sum(len(self._timed(spec)) for spec in wanted))
+            self._take({spec: self._rounds_of(spec) for spec in wanted})
 
-    def _take(self, numbers: dict[Spec, int], deadline: float | None) -> bool:
-        """One round of each of these workloads that there is time for. Gives whether any was."""
-        session, taken = self.session, False
-        due = {
-            s: [c for c in session.groups[s] if self.recorder.needs(c, n)]
-            for s, n in numbers.items()
-        }
+    def _timed(self, spec: Spec) -> list[CellResult]:
+        records = (self.recorder.records[cell] for cell in self.session.groups[spec])
+        return [record for record in records if record.rounds]
+
+    def _rounds_of(self, spec: Spec) -> int:
+        return min(len(record.rounds) for record in self._timed(spec))
+
+    def _imprecise(self) -> list[Spec]:
+        """The one with the widest interval first."""
+        precision, most = self.recorder.results.precision, self.session.options.most_rounds
+        specs = (s for s in self.session.groups if self._timed(s) and self._rounds_of(s) < most)
+        widths = {spec: widest_interval(self._timed(spec)) for spec in specs}
+        wide = (spec for spec in widths if precision and widths[spec] > precision)
+        return sorted(wide, key=lambda spec: -widths[spec])
+
+    def _that_fit_in_the_time(self, specs: list[Spec]) -> list[Spec]:
+        left = self.session.options.seconds_for_precision - (monotonic() - self.began)
+        left, fitting = left - self.starting_seconds, []
+        for spec in specs:
+            if self.seconds[spec] < left:
+                fitting.append(spec)
+                left -= self.seconds[spec]
+        return fitting
+
+    def _take(self, numbers: dict[Spec, int]) -> None:
+        """The round of this number, for each of these workloads."""
+        session, needs = self.session, self.recorder.needs
+        due = {s: [c for c in session.groups[s] if needs(c, n)] for s, n in numbers.items()}
+        if not (everyone := [cell for cells in due.values() for cell in cells]):
+            return
+        self.load.patience += session.options.patience
         with session.new_pool(self.cache) as pool:
+            began = monotonic()
             if not session.options.startup:
-                start_workers(session, pool, [cell for cells in due.values() for cell in cells])
-            for spec, number in numbers.items():
-                cells = due[spec]
+                start_workers(session, pool, everyone)
+            self.starting_seconds = monotonic() - began
+            for spec in filter(due.get, due):
                 began = monotonic()
-                if not cells or (deadline and began + self.seconds.get(spec, 0) > deadline):
-                    continue
                 if session.options.startup:
-                    self._each_alone(cells, number)
+                    self._each_alone(due[spec], numbers[spec])
                 else:
-                    WorkloadRound(session, pool, number, self.load).run(cells)
-                self.seconds[spec], taken = monotonic() - began, True
+                    WorkloadRound(session, pool, numbers[spec], self.load).run(due[spec])
+                self.seconds[spec] = monotonic() - began
             if 0 in numbers.values():
-                self._measure_peaks(pool)
-        return taken
+                self._measure_peaks(pool, everyone)
 
     def _each_alone(self, cells: list[Cell], number: int) -> None:
         for cell in random.sample(cells, len(cells)):
             with _empty_cache() as cache, self.session.new_pool(cache) as pool:
                 WorkloadRound(self.session, pool, number, self.load).run([cell])
-                self._measure_peaks(pool)
+                self._measure_peaks(pool, [cell])
 
-    def _measure_peaks(self, pool: Pool) -> None:
+    def _measure_peaks(self, pool: Pool, cells: list[Cell]) -> None:
         """After the samples: its large matrices would change how the allocator behaves."""
-        for (_, process), (worker, _) in pool.workers.items():
+        for cell in {(cell.implementation, cell.process): cell for cell in cells}.values():
             with contextlib.suppress(CellFailure):
-                if worker.alive:
-                    self.recorder.note_peak(process, worker.host.peak_flops())
+                if pool.has_worker(cell):
+                    self.recorder.note_peak(cell.process, pool.worker(cell)[0].host.peak_flops())
 
 
 @contextlib.contextmanager

@@ -15,7 +15,8 @@ def start_workers(session: Session, pool: Pool, cells: list[Cell]) -> None:
     """Side by side, one to a core. A compiler's start is timed, but it uses a single core."""
 
     def start(sharing_a_cache: list[Cell]) -> None:
-        for cell in {(cell.process, cell.mode): cell for cell in sharing_a_cache}.values():
+        first = sharing_a_cache[0].process
+        for cell in {c.mode: c for c in sharing_a_cache if c.process == first}.values():
             with suppress(CellFailure):  # each cell meets it again when it is checked
                 session.start_compiler(pool, cell)
 

@@ -56,6 +56,11 @@ def report(results: Results) -> Iterator[RenderableType]:
     yield Text(f"{total}; {tally}", "bold green" if results.all_agree else "bold red")
     if slower := sum(cell.change == "slower" for cell in results.cells):
         yield Text(f"Slower in the second environment: {slower}.", "bold red")
+    if results.is_undecided:
+        advice = "Measure with a smaller --precision."
+        yield Text(
+            f"Too noisy to tell whether the second environment is slower. {advice}", "bold red"
+        )
 
 
 def _summary(results: Results) -> Iterator[RenderableType]:

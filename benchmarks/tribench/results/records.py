@@ -245,8 +245,15 @@ class Results:
 
     @property
     def ok(self) -> bool:
-        """All agrees, and no second environment is slower than the first."""
-        return self.all_agree and not any(cell.change == "slower" for cell in self.cells)
+        """All agrees, and any second environment was found to be no slower than the first."""
+        is_slower = any(cell.change == "slower" for cell in self.cells)
+        return self.all_agree and not (is_slower or self.is_undecided)
+
+    @property
+    def is_undecided(self) -> bool:
+        """Two environments were compared, and every cell was too noisy to tell."""
+        changes = {cell.change for cell in self.cells if len(cell.rounds) > 1} - {None}
+        return changes == {"too noisy to tell"}
 
     @property
     def all_agree(self) -> bool:

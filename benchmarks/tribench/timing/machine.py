@@ -41,6 +41,7 @@ class Load:
     def __init__(self) -> None:
         self.seconds = self.others = 0.0
         self.fastest_control = np.inf
+        self.patience = 0.0  # the seconds that may still be spent waiting
 
     def control(self) -> float:
         seconds = control_seconds()
@@ -52,12 +53,12 @@ class Load:
             median(self.control() for _ in range(CONTROLS)) <= SLOW_CONTROL * self.fastest_control
         )
 
-    def wait_for_calm(self, patience: float) -> float:
-        """Until a slow spell is over, for at most so many seconds. Gives those that are left."""
-        while patience > 0 and not self.is_calm():
+    def wait_for_calm(self) -> bool:
+        """Until a slow spell is over, or the patience is spent. Gives whether it is over."""
+        while not (is_calm := self.is_calm()) and self.patience > 0:
             sleep(PAUSE)
-            patience -= PAUSE
-        return patience
+            self.patience -= PAUSE
+        return is_calm
 
     @contextmanager
     def watching(self, workers_cpu: Callable[[], float]) -> Iterator[None]:
@@ -66,14 +67,8 @@ class Load:
         self.seconds += perf_counter() - began
         self.others += _busy_seconds() - process_time() - workers_cpu() - others
 
-    def warning(self) -> str | None:
-        cores = self.others / max(self.seconds, 1)
-        if cores < max(BUSY_CORES, 0.05 * psutil.cpu_count()):
-            return None
-        return (
-            f"The machine was busy: other work took {cores:.1f} cores during the timing. "
-            "Close it and run again before you trust these times."
-        )
+    def was_busy(self) -> bool:
+        return self.others / max(self.seconds, 1) >= max(BUSY_CORES, 0.05 * psutil.cpu_count())
 
 
 def _busy_seconds() -> float:

@@ -4,9 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-SAMPLE_SECONDS = 0.04  # long beside the cost of one call, short beside the machine's drift
+# Long beside the cost of one call, and no longer: many short samples beat a few long ones.
+SAMPLE_SECONDS = 0.02
+FUSED_SECONDS = 0.04  # a call of a fused loop looks for changes in the model, for up to 2 ms
 PEER_SECONDS = 0.4  # entering Keras's fit takes milliseconds, which must not count against it
-SAMPLES = 5
+# A worker idles between its samples, and its next 10 ms are slow. A script that trains never idles.
+LEAD_IN_SECONDS, LONGEST_LED_STEP = 0.01, 0.04
+SAMPLES = 7
 FEWEST_SAMPLES, SLOW_SECONDS = 3, 0.25  # where a sample takes that long
 MOST_WARM_UPS = 6
 STEADY = 0.95  # a warm-up that is less than 5% faster than the best so far is the last
@@ -17,12 +21,22 @@ Timer = Callable[[int], float]  # seconds for so many steps
 @dataclass(frozen=True)
 class SampleSize:
     steps: int  # in one sample
-    samples: int
+    step_seconds: float  # roughly
+
+    @property
+    def is_slow(self) -> bool:
+        return self.steps * self.step_seconds > SLOW_SECONDS
+
+    @property
+    def lead_in(self) -> int:
+        """The untimed steps before a sample. After a long one, the slow start does not matter."""
+        if self.is_slow or self.step_seconds > LONGEST_LED_STEP:
+            return 0
+        return math.ceil(LEAD_IN_SECONDS / self.step_seconds)
 
 
-def warm_up(timer: Timer, steps_per_call: int = 1) -> SampleSize:
-    """A sample's steps are a multiple of `steps_per_call`."""
-    target = SAMPLE_SECONDS if steps_per_call == 1 else PEER_SECONDS
+def warm_up(timer: Timer, target: float = SAMPLE_SECONDS, steps_per_call: int = 1) -> SampleSize:
+    """A sample takes about `target` seconds, and its steps are a multiple of `steps_per_call`."""
     calls, seconds = 1, timer(steps_per_call)
     while seconds < target * 0.7:
         calls = min(math.ceil(calls * target / seconds), 100 * calls)
@@ -33,4 +47,4 @@ def warm_up(timer: Timer, steps_per_call: int = 1) -> SampleSize:
             seconds = min(seconds, best)
             break
     steps = math.ceil(calls * target / seconds) * steps_per_call
-    return SampleSize(steps, FEWEST_SAMPLES if seconds > SLOW_SECONDS else SAMPLES)
+    return SampleSize(steps, seconds / (calls * steps_per_call))

@@ -13,7 +13,7 @@ from tribench.timing.statistics import Estimate, estimate
 # and make the intervals too narrow.
 SLOW = 1.5
 SLOW_CONTROL = 1.3  # times the control's fastest
-ENOUGH = 3  # samples in a round that are not slow
+ENOUGH = 4  # samples in a round that are not slow
 MOST_FURTHER_TURNS = 10
 ROUNDS_FOR_EACH_LEFT_OUT = 4
 
@@ -42,7 +42,7 @@ def usable(rounds: Sequence[Round]) -> list[list[float]]:
 def needs_more(earlier: Sequence[Round], samples: list[float]) -> bool:
     """Whether the round in progress has too few samples that are not slow."""
     limit = _limit([*(each.samples for each in earlier), samples])
-    return sum(time <= limit for time in samples) < min(ENOUGH, len(samples) // 2 + 1)
+    return sum(time <= limit for time in samples) < ENOUGH
 
 
 def medians(rounds: Sequence[Round]) -> list[float]:

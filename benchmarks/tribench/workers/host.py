@@ -35,13 +35,13 @@ class Host:
         self.cells: list[Hosted[Any]] = []
         self.user_path: str | None = None
         self.tuned: Tuned | None = None
-        self.peak = 0.0
         self.compiler_start_seconds: float | None = None
 
     def start(
         self, framework: str, requires: tuple[str, ...], process: Process, is_timed: bool = False
     ) -> Started:
-        """Unless the import is timed, it is spared the garbage collector's fifth of the time."""
+        """Called again to change the dtype. `is_timed` is for an import that must be as usual."""
+        self.release()
         with nullcontext() if is_timed else _without_collecting():
             return self._start(framework, requires, process)
 
@@ -103,16 +103,15 @@ class Host:
 
     def peak_flops(self) -> float:
         """In the fastest of several products of square matrices."""
-        if not self.peak:
-            side = 1024 if self.process.device == "cpu" else 4096
-            matrix = np.random.default_rng(0).random((side, side)).astype(self.process.dtype)
-            matrix = self.runtime.to_device(matrix)
-            product = self.tuned.product if self.tuned else matmul
-            for _ in range(12):
-                began = perf_counter()
-                self.runtime.wait([product(matrix, matrix)])
-                self.peak = max(self.peak, 2 * side**3 / (perf_counter() - began))
-        return self.peak
+        side, peak = 1024 if self.process.device == "cpu" else 4096, 0.0
+        matrix = np.random.default_rng(0).random((side, side)).astype(self.process.dtype)
+        matrix = self.runtime.to_device(matrix)
+        product = self.tuned.product if self.tuned else matmul
+        for _ in range(12):
+            began = perf_counter()
+            self.runtime.wait([product(matrix, matrix)])
+            peak = max(peak, 2 * side**3 / (perf_counter() - began))
+        return peak
 
     def peak_gpu_bytes(self) -> int | None:
         return self.runtime.peak_gpu_bytes() if self.process.device == "gpu" else None
@@ -145,6 +144,7 @@ class Host:
 
 @contextmanager
 def _without_collecting() -> Iterator[None]:
+    """The collector takes a fifth of an import's time, and finds nothing to free."""
     gc.disable()
     try:
         yield

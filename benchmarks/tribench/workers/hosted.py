@@ -90,14 +90,11 @@ class Hosted(Generic[R]):
     def advance_singly(self, steps: int) -> list[Progress]:
         return [self.advance(1) for _ in range(steps)]
 
-    def sample(self, steps: int) -> float:
-        """Seconds for so many steps."""
-        if steps >= SHORT_CALL and self.mode != "fused":
-            # After a pause, passing work between threads is slow for some tens of milliseconds.
-            # A loop in Python does that at every step, and a script that trains never pauses.
-            self._rewind()
-            self._clock(steps)
+    def sample(self, steps: int, lead_in: int = 0) -> float:
+        """Seconds for so many steps, which directly follow `lead_in` untimed ones."""
         self._rewind()
+        if lead_in:
+            self._clock(lead_in)
         seconds = self._clock(steps)
         if self.compiled_in[-1] and not self._may_always_compile():
             raise CellFailure("error", "something was traced or compiled inside the clock")

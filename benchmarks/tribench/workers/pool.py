@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
 
@@ -17,6 +18,7 @@ from tribench.workers.process import Worker
 
 T = TypeVar("T")
 R = TypeVar("R")
+Key = tuple[Implementation, Process]
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -39,10 +41,10 @@ class Pool:
         self.log, self.timeout, self.cache, self.on_print = log, timeout, cache, on_print
         self.times_imports = False
         self.variables: dict[str, str] = {}  # for the environment of every worker
-        self.workers: dict[tuple[Implementation, Process], tuple[Worker, Started]] = {}
+        self.workers: dict[Key, tuple[Worker, Process, Started]] = {}  # as each is now set up
         self.launched: list[Worker] = []
         self.is_closed = False
-        self.refusals: dict[tuple[Implementation, Process], CellFailure] = {}
+        self.refusals: dict[Key, CellFailure] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -67,45 +69,55 @@ class Pool:
                 self.close()  # or, after Ctrl-C, the threads would go on waiting for their workers
                 raise
 
+    def has_worker(self, cell: Cell) -> bool:
+        key = worker_key(cell.implementation, cell.process)
+        return key in self.workers and self.workers[key][0].alive
+
     def worker(self, cell: Cell) -> tuple[Worker, Started]:
         return self.start(cell.implementation, cell.process)
 
     def start(self, implementation: Implementation, process: Process) -> tuple[Worker, Started]:
-        key, framework = (implementation, process), implementation.framework
+        key, framework, peer = (
+            worker_key(implementation, process),
+            implementation.framework,
+            implementation.peer,
+        )
         if self.is_closed:
             raise Abandoned
         if key in self.refusals:
             raise self.refusals[key]
-        if key not in self.workers or not self.workers[key][0].alive:
-            with writing(Path(self.log.name)):
-                self.log.write(f"\n--- {implementation.label}: {process}\n".encode())
-            variables = _variables(implementation, process, self.cache)
-            requires = framework.requires + (
-                implementation.peer.also_requires if implementation.peer else ()
-            )
-            worker = Worker(
-                implementation.python,
-                variables | {worker_log.VARIABLE: self.log.name} | self.variables,
-                self.log,
-                self.timeout,
-            )
-            self.launched.append(worker)
-            worker.on_print = self.on_print
-            try:
-                started = worker.host.start(framework.name, requires, process, self.times_imports)
-            except BaseException as failure:
-                worker.close()
-                if isinstance(failure, CellFailure):
-                    self.refusals[key] = failure
-                raise
-            # Not the cache's: a worker that is only asked for its versions has none.
-            lasting = _variables(implementation, process, cache=None)
-            started.flags |= {k: v for k, v in lasting.items() if os.sep not in v}
-            self.workers[key] = worker, started
-        return self.workers[key]
+        if key in self.workers and self.workers[key][0].alive:
+            worker, present, started = self.workers[key]
+            if present == process:
+                return worker, started
+        else:
+            worker = self._launch(implementation, process)
+        requires = framework.requires + (peer.also_requires if peer else ())
+        try:
+            started = worker.host.start(framework.name, requires, process, self.times_imports)
+        except BaseException as failure:
+            worker.close()
+            if isinstance(failure, CellFailure):
+                self.refusals[key] = failure
+            raise
+        # Not the cache's: a worker that is only asked for its versions has none.
+        lasting = _variables(implementation, process, cache=None)
+        started.flags |= {k: v for k, v in lasting.items() if os.sep not in v}
+        self.workers[key] = worker, process, started
+        return worker, started
+
+    def _launch(self, implementation: Implementation, process: Process) -> Worker:
+        with writing(Path(self.log.name)):
+            self.log.write(f"\n--- {implementation.label}: {process}\n".encode())
+        variables = _variables(implementation, process, self.cache)
+        variables |= {worker_log.VARIABLE: self.log.name} | self.variables
+        worker = Worker(implementation.python, variables, self.log, self.timeout)
+        self.launched.append(worker)
+        worker.on_print = self.on_print
+        return worker
 
     def living(self) -> list[Worker]:
-        return [worker for worker, _ in self.workers.values() if worker.alive]
+        return [worker for worker, *_ in self.workers.values() if worker.alive]
 
     def release_cells(self) -> None:
         def release(worker: Worker) -> None:
@@ -115,8 +127,14 @@ class Pool:
         self.side_by_side(release, self.living())
 
 
+def worker_key(implementation: Implementation, process: Process) -> Key:
+    """The shipped code takes its dtypes in turn in one worker, which spares an import."""
+    is_shipped = not (implementation.user or implementation.peer)
+    return implementation, replace(process, dtype="any") if is_shipped else process
+
+
 def cache_name(implementation: Implementation, process: Process) -> str:
-    """Only workers that differ in dtype share a compile cache. Inductor can take no space here."""
+    """The same for both dtypes. Inductor can take no space in a folder's name."""
     parts = [implementation.label, process.device, "tuned" if process.tuned else "stock"]
     return re.sub(r"\W", "_", " ".join(parts))
 
