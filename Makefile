@@ -3,8 +3,9 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PARALLEL := -n auto --maxprocesses 4 --dist loadgroup
 QUICK := reference workloads own_data reports
-# Idle OpenMP threads would spin on the cores that the other tests need.
+# Idle threads would spin on the cores that the other tests need.
 test quick notebooks: export OMP_WAIT_POLICY = passive
+test quick notebooks: export OPENBLAS_THREAD_TIMEOUT = 4
 
 .PHONY: benchmark test quick notebooks lint report versions
 

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +15,12 @@ from tribench.starters import write_implementation
 from tribench.workers import process
 
 
+def pytest_configure(config):
+    """Compiled code is kept from test to test and from run to run, as PyTorch does by itself."""
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(config.rootpath / ".pytest_cache" / "jax")
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+
+
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):
         for name in mark.args:
@@ -27,6 +34,8 @@ def pytest_runtest_protocol(item):
     with pytest.MonkeyPatch.context() as patch:
         if sys.platform == "linux" and not item.get_closest_marker("new_processes"):
             patch.setattr(process, "launch", forking.launch)
+        if item.get_closest_marker("unoptimised"):
+            patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
         return (yield)
 
 

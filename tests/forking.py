@@ -7,51 +7,69 @@ still a process of its own. Run as a script, this file is the process that they 
 import gc
 import os
 import pickle
+import runpy
 import signal
 import socket
 import subprocess
 import sys
 import threading
+from tempfile import TemporaryFile
 
 import psutil
 
-from tribench import worker_log
 from tribench.workers.messages import LIFELINE
 from tribench.workers.process import launch as launch_anew
 
 # By a variable that only that framework's workers have. None of these starts a thread.
-PREPARATIONS = {
+IMPORTS = {
     "TORCH_LOGS": "import torch._inductor.compile_fx; torch._inductor.cpu_vec_isa.pick_vec_isa()",
-    "KERAS_BACKEND": "import tensorflow, keras",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "import jax, flax.nnx, optax",
+    "TF_USE_LEGACY_KERAS": "import tensorflow, keras",
 }
+READ_ON_IMPORT = (*IMPORTS, "OMP_NUM_THREADS", "KERAS_BACKEND", "JAX_DISABLE_MOST_OPTIMIZATIONS")
 LONGEST_MESSAGE = 2**17
 parents, one_at_a_time = {}, threading.Lock()
 
 
 def launch(python, variables, log, lifeline):
-    """In place of tribench's own. A timed run, which has a cache of its own, keeps that."""
-    if python != sys.executable or "TMPDIR" in variables:
+    """In place of tribench's own. The tests' compile caches stand in for a run's empty one."""
+    if python != sys.executable:
         return launch_anew(python, variables, log, lifeline)
-    lasting = {name: value for name, value in variables.items() if name != worker_log.VARIABLE}
+    variables = {k: v for k, v in variables.items() if v != variables.get("TMPDIR")}
     (requests, stdin), (stdout, replies) = os.pipe(), os.pipe()
-    with one_at_a_time:
-        key = frozenset(lasting.items())
-        parent = parents[key] = parents.get(key) or start_parent(lasting)
-        message = pickle.dumps((os.environ | variables, os.getcwd()))
-        socket.send_fds(parent, [message], [requests, replies, log.fileno(), lifeline])
-        pid = int(parent.recv(LONGEST_MESSAGE))
+    pid = fork(variables, [], [requests, replies, log.fileno(), lifeline])
     os.close(requests), os.close(replies)
     return Forked(pid, stdin, stdout)
 
 
+def run_script(arguments, variables):
+    """Gives whether it ran to its end, and what it printed on each stream."""
+    status, finished = os.pipe()
+    with open(os.devnull) as nothing, TemporaryFile() as out, TemporaryFile() as err:
+        fork(variables, arguments, [nothing.fileno(), out.fileno(), err.fileno(), finished])
+        os.close(finished)
+        with open(status, "rb") as pipe:
+            has_finished = bool(pipe.read(1))
+        out.seek(0), err.seek(0)
+        return has_finished, out.read().decode(), err.read().decode()
+
+
+def fork(variables, arguments, descriptors):
+    variables = os.environ | variables
+    key = tuple(map(variables.get, READ_ON_IMPORT))
+    with one_at_a_time:
+        parent = parents[key] = parents.get(key) or start_parent(variables)
+        socket.send_fds(parent, [pickle.dumps((variables, os.getcwd(), arguments))], descriptors)
+        return int(parent.recv(LONGEST_MESSAGE))
+
+
 def start_parent(variables):
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    code = "\n".join(code for name, code in PREPARATIONS.items() if name in variables)
-    command = [sys.executable, "-P", "-u", __file__, code]
+    code = "\n".join(code for name, code in IMPORTS.items() if name in variables)
+    command = [sys.executable, "-P", "-u", "-X", "utf8", __file__, code]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with theirs:
-        subprocess.run(command, stdin=theirs, env=os.environ | variables, check=True, **quiet)
+        subprocess.run(command, stdin=theirs, env=variables, check=True, **quiet)
     return ours
 
 
@@ -71,8 +89,8 @@ class Forked:
         psutil.wait_procs([self.stats], timeout)
 
 
-def fork_workers(tests):
-    """Returns only in a new worker, and exits when the tests have ended."""
+def fork_when_asked(tests):
+    """Returns only in a new process, and exits when the tests have ended."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no dead worker is left as a zombie
     while True:
         message, descriptors, *_ = socket.recv_fds(tests, LONGEST_MESSAGE, 4)
@@ -93,14 +111,20 @@ if __name__ == "__main__":
     gc.disable()
     exec(sys.argv[1])
     gc.freeze()
+    gc.enable()
     with socket.socket(fileno=os.dup(0)) as tests:
-        variables, folder, (*standard, lifeline) = fork_workers(tests)
+        variables, folder, arguments, (*standard, last) = fork_when_asked(tests)
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number, descriptor in enumerate(standard):
         os.dup2(descriptor, number)
         os.close(descriptor)
     os.environ.clear()
-    os.environ |= variables | {LIFELINE: str(lifeline)}
+    os.environ |= variables | {LIFELINE: str(last)}
     os.chdir(folder)
+    if arguments:
+        sys.argv = arguments
+        runpy.run_path(arguments[0], run_name="__main__")
+        os.write(last, b"finished")
+        os._exit(0)
     serve()

@@ -12,7 +12,7 @@ import pytest
 import tribench
 from tribench.starters import write_folder
 
-pytestmark = pytest.mark.needs("torch")
+pytestmark = [pytest.mark.needs("torch"), pytest.mark.unoptimised]
 ROOT = Path(__file__).parents[1]
 
 

@@ -12,7 +12,7 @@ from tribench.agreement.ports.pairing import Unpairable, pair
 from tribench.own_models import Layer, Outline
 from tribench.starters import write_folder
 
-pytestmark = pytest.mark.needs("torch", "tensorflow", "jax")
+pytestmark = [pytest.mark.needs("torch", "tensorflow", "jax"), pytest.mark.unoptimised]
 STACKS = Path(__file__).parents[1] / "benchmarks" / "studies" / "stacks"
 
 

@@ -1,5 +1,7 @@
 """`train` reaches the published values in every framework."""
 
+from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -36,20 +38,23 @@ pytestmark = pytest.mark.xdist_group("recipes")  # so that each is trained once
 
 
 @pytest.fixture(scope="module")
-def fits(framework):
-    """All recipes in one run, which shares its workers."""
-    cells = [
-        cell
-        for task, more in RECIPES.values()
-        for cell in plan(
-            Options.from_python(
-                command="train", tasks=task, framework=framework, device="cpu", **more
-            )
-        )
-    ]
+def all_fits():
+    """One run, which shares its workers, and trains each recipe's reference once."""
+    installed = [name for name in ("torch", "tensorflow", "jax") if find_spec(name)]
+    cells = []
+    for task, more in RECIPES.values():
+        options = {"command": "train", "tasks": task, "framework": installed, "device": "cpu"}
+        cells += plan(Options.from_python(**options, **more))
     outcome = execute(Options("train"), cells, show_progress=False)
     assert outcome.results.ok, [cell.reason for cell in outcome.results.cells]
-    return dict(zip(RECIPES, outcome.fits, strict=True))
+    return dict(zip(product(RECIPES, installed), outcome.fits, strict=True))
+
+
+@pytest.fixture
+def fits(all_fits, framework):
+    found = {name: all_fits[name, framework] for name in RECIPES}
+    assert {fit.record.framework for fit in found.values()} == {framework}
+    return found
 
 
 def closed_form(fit, intercept):

@@ -8,16 +8,24 @@ from pathlib import Path
 
 import pytest
 
+import forking
 import tribench
 from tribench.frameworks import frameworks
+from tribench.planning.limits import usable_cores
 from tribench.tasks import tasks
 
 IMPLS = Path(__file__).parents[1] / "impls"
 SHORT = {"least-squares": [], "mlp": ["rows=300", "epochs=10"], "lstm": ["epochs=1"]}
 
 
-def run_alone(path, task, *options):
+def run_alone(path, task, *options, forked_for=None):
     settings = [f"--set={each}" for each in SHORT.get(task, ["epochs=10"])]
+    if forked_for and sys.platform == "linux":
+        variables = frameworks()[forked_for].environment("cpu", usable_cores(), None)
+        variables["OMP_NUM_THREADS"] = str(usable_cores())
+        has_finished, out, err = forking.run_script([str(path), *settings, *options], variables)
+        assert has_finished, err
+        return out
     command = [sys.executable, "-X", "utf8", path, *settings, *options]
     ran = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert ran.returncode == 0, ran.stderr
@@ -41,7 +49,7 @@ def assert_as_the_reference(output, task):
 
 @pytest.mark.parametrize("task", tasks())
 def test_a_new_file_trains_by_itself_in_the_taught_mode(edited, framework, task):
-    output = run_alone(edited(task, framework), task)
+    output = run_alone(edited(task, framework), task, forked_for=framework)
     assert output.splitlines()[0].endswith(frameworks()[framework].taught_mode)
     assert_as_the_reference(output, task)
 

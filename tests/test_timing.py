@@ -154,6 +154,7 @@ def test_a_slower_second_environment_fails_the_run(cli, clock, factor, change, s
 
 
 @pytest.mark.needs("jax")
+@pytest.mark.new_processes
 def test_the_time_to_a_trained_model_holds_the_compilers_start(cli):
     ran = cli("run linear-layer --framework jax --mode eager --mode compiled --quick --json")
     cells = ran.cells
@@ -189,6 +190,7 @@ def test_other_work_brings_a_warning_and_no_refusal(monkeypatch):
     assert results.ok and "busy" in results.warnings[0]
 
 
+@pytest.mark.new_processes
 def test_startup_measures_each_stage_cold(cli):
     ran = cli("run linear-layer --framework numpy --startup --repeats 2 --out r.json")
     assert "cold first call" in ran.out

@@ -43,6 +43,7 @@ def gradients(weights, x, y, settings):
         ("time.sleep(100)", 0, "hung"),
     ],
 )
+@pytest.mark.new_processes
 def test_trouble_costs_one_cell(edited, trouble, after, cause):
     path = edited("linear-layer", "numpy", added=TROUBLE.format(trouble=trouble, after=after))
     options = {"set": {"seed": [1, 2]}, "quick": True, "worker_timeout": 4}
@@ -54,6 +55,7 @@ def test_trouble_costs_one_cell(edited, trouble, after, cause):
 
 @posix
 @pytest.mark.needs("jax")
+@pytest.mark.new_processes
 def test_cells_that_shared_a_crashed_worker_start_again(edited):
     crash = """
 import os, jax
@@ -135,6 +137,7 @@ def test_a_missing_framework_is_skipped_with_its_install_command(cli, numpy_only
 
 
 @posix
+@pytest.mark.new_processes
 def test_two_environments_of_one_framework_take_turns(numpy_only):
     pythons = [f"numpy={numpy_only}", f"numpy={sys.executable}"]
     results = tribench.run("linear-layer", framework="numpy", python=pythons, quick=True)

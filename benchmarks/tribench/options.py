@@ -17,7 +17,7 @@ CLUSTERS = ("slurm", "local")
 READING = ("missing", "separator", "decimal", "header", "dates", "sheet")  # how to read a file
 FEWEST_ROUNDS, MOST_ROUNDS = 4, 10  # of a default run
 DEFAULT_PRECISION = 6.0  # percent
-DEFAULT_SECONDS, PATIENT_SECONDS = 230.0, 1800.0  # for adding rounds, without --precision and with
+DEFAULT_SECONDS, PATIENT_SECONDS = 235.0, 1800.0  # for adding rounds, without --precision and with
 DEFAULT_THRESHOLD = 10.0  # percent
 
 Words = tuple[str, ...]
@@ -86,7 +86,7 @@ class Options:
     )
     time_limit: float | None = _flag(
         None,
-        "add no round after this (default: 230, or 1800 with --precision)",
+        "add no round after this (default: 235, or 1800 with --precision)",
         ("run",),
         type=float,
         metavar="SECONDS",

@@ -1,5 +1,7 @@
 """Runs a trained task's file for the harness, and reads its weights and gradients."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -48,17 +50,25 @@ class Trainer(FileTrainer):
         return np.array(self.model(jnp.asarray(x)))
 
     def gradients(self, x: Array, y: Array) -> tuple[Array, Weights]:
-        def loss_at(weights: dict[str, jax.Array]) -> jax.Array:
+        named = {name: variable[...] for name, variable in self.file.weights(self.model).items()}
+        loss, gradients = self.differentiate(named, jnp.asarray(x), jnp.asarray(y))
+        return np.array(loss), {name: np.array(each) for name, each in gradients.items()}
+
+    @cached_property
+    def differentiate(self) -> Callable[..., Any]:
+        def loss_at(x: jax.Array, y: jax.Array, weights: dict[str, jax.Array]) -> jax.Array:
             model = nnx.clone(self.model)
             for name, variable in self.file.weights(model).items():
                 variable.set_value(weights[name])
             with self.timed_kernels(model):
-                return self.file.loss(model(jnp.asarray(x)), jnp.asarray(y))
+                return self.file.loss(model(x), y)
 
-        named = {name: variable[...] for name, variable in self.file.weights(self.model).items()}
-        loss, pull_back = jax.vjp(loss_at, named)
-        (gradients,) = pull_back(jnp.ones_like(loss))
-        return np.array(loss), {name: np.array(each) for name, each in gradients.items()}
+        def differentiate(weights: dict[str, jax.Array], x: jax.Array, y: jax.Array) -> Any:
+            loss, pull_back = jax.vjp(partial(loss_at, x, y), weights)
+            return loss, *pull_back(jnp.ones_like(loss))
+
+        # The tuned kernels have many operations, and compiling each by itself would take seconds.
+        return jax.jit(differentiate) if self.mode == "fused" else differentiate
 
 
 def layer_that_compiles(model: Any, mode: Mode) -> str | None:
