@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from tempfile import TemporaryFile
 
 import psutil
@@ -20,9 +21,10 @@ import psutil
 from tribench.workers.messages import LIFELINE
 from tribench.workers.process import launch as launch_anew
 
-# By a variable that only that framework's workers have. None of these starts a thread.
+# By a variable that only that framework's workers have. PyTorch's compiler, which is slow to
+# start, is started too: it replaces its threads after a fork, as XLA could not.
 IMPORTS = {
-    "TORCH_LOGS": "import torch._inductor.compile_fx; torch._inductor.cpu_vec_isa.pick_vec_isa()",
+    "TORCH_LOGS": "import torch; torch.compile(lambda x: x + 1)(torch.ones(9))",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "import jax, flax.nnx, optax",
     "TF_USE_LEGACY_KERAS": "import tensorflow, keras",
 }
@@ -109,7 +111,8 @@ if __name__ == "__main__":
     from tribench.workers.serve import serve
 
     gc.disable()
-    exec(sys.argv[1])
+    with suppress(Exception):  # a worker then meets the same trouble, and explains it
+        exec(sys.argv[1])
     gc.freeze()
     gc.enable()
     with socket.socket(fileno=os.dup(0)) as tests:

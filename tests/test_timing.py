@@ -171,7 +171,7 @@ def test_the_time_to_a_trained_model_holds_the_compilers_start(cli):
 @pytest.mark.needs("jax")
 def test_both_dtypes_are_charged_the_same_start_of_the_compiler(edited):
     options = {"mode": "compiled", "dtype": ["float32", "float64"], "quick": True, "device": "cpu"}
-    results = tribench.run(framework="jax", impl=edited("linear-layer", "jax"), **options)
+    results = tribench.run(framework="jax", impl=edited("least-squares", "jax"), **options)
     starts = {(cell.label, cell.rounds[0].compiler_start_seconds) for cell in results.cells}
     assert results.ok and (len(results.cells), len(starts)) == (4, 2)
 

@@ -107,7 +107,7 @@ class Host:
         matrix = np.random.default_rng(0).random((side, side)).astype(self.process.dtype)
         matrix = self.runtime.to_device(matrix)
         product = self.tuned.product if self.tuned else matmul
-        for _ in range(12):
+        for _ in range(8):
             began = perf_counter()
             self.runtime.wait([product(matrix, matrix)])
             peak = max(peak, 2 * side**3 / (perf_counter() - began))
