@@ -5,6 +5,7 @@ from itertools import cycle
 import pytest
 
 from tribench.reports.wording import heading
+from tribench.timing.spells import counted
 
 
 class ReplayClock:
@@ -43,7 +44,7 @@ def test_step(cell, results, benchmark):
         benchmark.extra_info["accepted"] = result.accepted
         benchmark.name += " ‡"
     benchmark.params = {"cell": cell.name}  # the cell itself holds paths of this machine
-    samples = [sample for each in result.rounds for sample in each.samples]
+    samples = [sample for each in counted(result.samples) for sample in each]
     replay = cycle(samples)
     benchmark.pedantic(
         lambda: ReplayClock.set(next(replay)), setup=ReplayClock.set, rounds=len(samples)

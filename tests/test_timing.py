@@ -1,16 +1,16 @@
 """The statistics and the sampling, on simulated clocks. No test here depends on real speed."""
 
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import tribench
+from tribench.harness import measuring
 from tribench.harness.measuring import WorkloadRound
 from tribench.reports import wording
 from tribench.timing import machine, spells
-from tribench.timing.sampling import SAMPLE_SECONDS, SAMPLES, warm_up
+from tribench.timing.sampling import MOST_FURTHER_SAMPLES, SAMPLE_SECONDS, SAMPLES, warm_up
 from tribench.timing.statistics import Estimate, estimate
 from tribench.workers.process import Worker
 
@@ -37,7 +37,6 @@ def clock(monkeypatch):
             where = state["round"], state["workers"].index(worker), state["taken"][worker]
             return 1e-3 * asked.arguments[0] * seconds(*where)
 
-        monkeypatch.setattr(machine, "control_seconds", lambda: 1e-3)
         monkeypatch.setattr(Worker, "request", simulated)
         monkeypatch.setattr(WorkloadRound, "interleave", counting)
 
@@ -51,20 +50,12 @@ def test_an_interval_is_students_on_logarithms():
     assert estimate([5.0]).low is None
 
 
-def rounds_of(samples, controls=None):
-    controls = controls or [1] * len(samples)
-    return [
-        SimpleNamespace(samples=each, control_seconds=control)
-        for each, control in zip(samples, controls, strict=True)
-    ]
-
-
 def simulated_rounds(rng, rounds, cells=1):
-    """Drift that the cells share, 2% between processes, and a spell in one round of six."""
-    drift = rng.normal(0, 0.03, (1, rounds, 1))
-    noise = rng.normal(0, 0.02, (cells, rounds, 1)) + rng.normal(0, 0.02, (cells, rounds, SAMPLES))
-    spell = (rng.random((1, rounds, 1)) < 1 / 6) * rng.uniform(0.5, 1, (cells, rounds, 1))
-    return [rounds_of(each) for each in np.exp(drift + noise + spell).tolist()]
+    """Shared drift, 2% between processes, a spell in one round of six, and brief ones too."""
+    drift, shape = rng.normal(0, 0.03, (1, rounds, 1)), (cells, rounds, SAMPLES)
+    noise = rng.normal(0, 0.02, (cells, rounds, 1)) + rng.normal(0, 0.02, shape)
+    is_slowed = (rng.random((1, rounds, 1)) < 1 / 6) | (rng.random(shape) < 1 / 5)
+    return np.exp(drift + noise + is_slowed * rng.uniform(0.5, 1, shape)).tolist()
 
 
 def test_intervals_cover_the_truth_95_times_in_100_in_spite_of_spells():
@@ -85,31 +76,25 @@ def test_twins_tie_and_a_slowdown_is_found_through_drift(slowdown, least, most):
 
 
 def test_a_sure_gap_under_3_percent_is_a_tie():
-    ratio = spells.paired_ratio(rounds_of([[1.020], [1.021], [1.019]]), rounds_of([[1]] * 3))
+    ratio = spells.paired_ratio([[1.020], [1.021], [1.019]], [[1]] * 3)
     assert ratio.low > 1 and not ratio.is_clearly_above_one()
 
 
 @pytest.mark.parametrize(
-    ("times", "controls", "kept"),
+    ("times", "kept"),
     [
-        ([1, 1, 1, 2], None, [1, 1, 1]),
-        ([1, 2, 1, 2.1], None, [1, 2, 1]),
-        ([1, 1, 2], None, [1, 1, 2]),
-        ([1, 2, 1, 2.1], [1, 1.6, 1, 1.6], [1, 1]),
-        ([1, 2, 2.1], [1, 1.6, 1.7], [1, 2]),
+        ([1, 1, 1, 2], [1, 1, 1]),
+        ([1, 1, 1, 1.1], [1, 1, 1, 1.1]),
+        ([1, 2, 1, 2.1], [1, 2, 1]),
+        ([1, 1, 2], [1, 1, 2]),
     ],
 )
-def test_slow_processes_are_not_taken_for_spells(times, controls, kept):
-    assert spells.medians(rounds_of([[time] for time in times], controls)) == kept
+def test_slow_processes_and_drift_are_not_taken_for_spells(times, kept):
+    assert spells.medians([[time] for time in times]) == kept
 
 
-def test_timing_waits_for_a_spell_to_end_but_not_for_ever(monkeypatch):
-    load, controls = machine.Load(), iter([1] + [2] * 10 + [1] * 5 + [2] * 1000)
-    monkeypatch.setattr(machine, "control_seconds", lambda: next(controls))
-    load.control()
-    load.patience = 1
-    assert load.wait_for_calm() and 0 < load.patience < 1
-    assert not load.wait_for_calm() and load.patience <= 0
+def test_a_round_counts_though_most_of_its_samples_were_slowed():
+    assert spells.medians([[1.9, 1.02, 1.4, 2.0, 1.0, 1.1, 1.04]]) == [1.02]
 
 
 def test_a_wide_interval_is_a_range():
@@ -117,18 +102,21 @@ def test_a_wide_interval_is_a_range():
     assert wording.timed(Estimate(1e-3, 0.25e-3, 4e-3)) == "1.00 ms (0.250–4.00)"
 
 
-def test_samples_in_a_spell_are_taken_again_and_all_are_kept(cli, clock):
+def test_samples_in_a_spell_are_taken_again_and_all_are_kept(cli, clock, monkeypatch):
+    monkeypatch.setattr(measuring, "monotonic", lambda: 0)  # so that its patience never runs out
+    monkeypatch.setattr(measuring, "sleep", lambda seconds: None)
     clock(lambda round, _, taken: 2 if round == 1 and taken <= 7 else 1)
     (cell,) = cli(SMALL_RUN, "--out", "r.json").cells
-    assert [len(each["samples"]) for each in cell["rounds"]] == [7, 11, 7, 7]
+    assert [len(each["samples"]) for each in cell["rounds"]] == [5, 10, 5, 5]
     assert cell["step_seconds"]["high"] == pytest.approx(1e-3)
-    assert "7 of 32 samples" in wording.intervals(tribench.load("r.json"))
+    assert "7 of 25 samples" in wording.intervals(tribench.load("r.json"))
 
 
-def test_a_spell_in_one_cell_gives_its_rivals_further_turns_too(cli, clock):
-    clock(lambda round, environment, taken: 2 if round == environment == 1 and taken <= 7 else 1)
+def test_only_a_slow_cell_is_sampled_again_and_not_for_ever(cli, clock):
+    clock(lambda round, environment, _: 2 if round == environment == 1 else 1)
     ran = cli(SMALL_RUN, "--repeats", 2, *[f"--python=numpy={sys.executable}"] * 2)
-    assert [len(cell["rounds"][1]["samples"]) for cell in ran.cells] == [11, 11]
+    steady, slow = (len(cell["rounds"][1]["samples"]) for cell in ran.cells)
+    assert steady == SAMPLES < slow <= SAMPLES + MOST_FURTHER_SAMPLES
 
 
 def test_rounds_are_added_until_the_precision_is_reached(cli, clock):

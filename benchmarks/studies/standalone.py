@@ -27,10 +27,11 @@ from tribench.frameworks import REFERENCE, frameworks
 from tribench.results.records import CellResult
 from tribench.results.summary import until_first_step
 from tribench.tasks import tasks
-from tribench.timing.machine import Load
+from tribench.timing.machine import control_seconds
+from tribench.timing.spells import SLOW_ROUND
 
 ALLOWED = 0.15
-ATTEMPTS, PATIENCE = 2, 20.0  # and the seconds to wait before each
+ATTEMPTS = 3
 SECONDS, WHOLE_SECONDS = 2.0, 10.0
 UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
@@ -57,13 +58,10 @@ def ratio_to_file(cell: CellResult, whole: bool) -> float:
 
 def ratio_when_calm(cell: CellResult, whole: bool) -> float:
     """A cell's figures leave slow spells out, so a file that ends in one is run again."""
-    load = Load()
-    load.fastest_control = min(each.control_seconds for each in cell.rounds)
+    calm = min(each.control_seconds for each in cell.rounds)
     for _ in range(ATTEMPTS):
-        load.patience = PATIENCE
-        load.wait_for_calm()
         ratio = ratio_to_file(cell, whole)
-        if load.is_calm():
+        if median(control_seconds() for _ in range(9)) <= SLOW_ROUND * calm:
             break
     return ratio
 

@@ -152,8 +152,8 @@ class Options:
 
     @property
     def patience(self) -> float:
-        """The seconds that each round adds to those that may be spent waiting out slow spells."""
-        return 0 if self.quick else 60 if self.precision else 5
+        """Seconds that one round of a workload may spend on taking disturbed samples again."""
+        return 0 if self.quick else 15 if self.precision else 2
 
     @classmethod
     def add_flags(cls, command: str, add: Callable[..., Any]) -> None:

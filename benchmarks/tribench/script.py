@@ -13,7 +13,7 @@ from typing import Any
 from tribench.errors import InputError
 from tribench.interface import Loop, Workload
 from tribench.terms import MODES, MODES_OF_KIND, Mode
-from tribench.timing.sampling import FEWEST_SAMPLES, SAMPLES, warm_up
+from tribench.timing.sampling import warm_up
 
 LONG_ENOUGH = 1.0  # seconds of training, from which the recipe itself gives a steady time
 
@@ -81,9 +81,7 @@ def _samples(work: Callable[[int], object]) -> list[float]:
         return perf_counter() - began
 
     size = warm_up(seconds)
-    return [
-        seconds(size.steps) / size.steps for _ in range(FEWEST_SAMPLES if size.is_slow else SAMPLES)
-    ]
+    return [seconds(size.steps) / size.steps for _ in range(size.samples)]
 
 
 def _print_times(what: str, first: float, later: float, total: float | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import random
 from dataclasses import dataclass
-from statistics import median
+from time import monotonic, sleep
 
 from tribench.harness.live import LiveCell
 from tribench.harness.session import Session
@@ -11,11 +11,11 @@ from tribench.planning.limits import usable_cores
 from tribench.results.records import Round
 from tribench.results.summary import grouped
 from tribench.timing import spells
-from tribench.timing.machine import Load
+from tribench.timing.machine import Load, control_seconds
 from tribench.timing.quiet import wait_until_quiet
 from tribench.timing.sampling import (
-    FEWEST_SAMPLES,
     FUSED_SECONDS,
+    MOST_FURTHER_SAMPLES,
     PEER_SECONDS,
     SAMPLE_SECONDS,
     SAMPLES,
@@ -29,6 +29,11 @@ from tribench.workers.pool import Pool
 class WarmCell:
     live: LiveCell
     size: SampleSize
+
+    def sample(self) -> float:
+        """Seconds for a step. A peer's calls have a fixed length, and are long anyway."""
+        lead_in = 0 if self.live.cell.implementation.peer else self.size.lead_in
+        return self.live.hosted.sample(self.size.steps, lead_in) / self.size.steps
 
 
 class WorkloadRound:
@@ -102,36 +107,35 @@ class WorkloadRound:
         return warm_up(live.hosted.sample, FUSED_SECONDS if is_fused else SAMPLE_SECONDS)
 
     def interleave(self) -> tuple[dict[Cell, list[float]], float]:
-        """A cell takes every turn until it stops, so that any two are paired by position."""
         self.session.progress.show(f"{self.cells[0].spec.name}: timing, round {self.number + 1}")
         samples: dict[Cell, list[float]] = {cell: [] for cell in self.remaining()}
-        controls, workers = [], self.pool.living()
+        controls, workers, patience = [], self.pool.living(), self.session.options.patience
 
         def take_turn(cells: list[Cell]) -> None:
-            controls.append(self.load.control())
+            controls.append(control_seconds())
             for cell in random.sample(cells, len(cells)):
-                live, size = self.warm[cell].live, self.warm[cell].size
-                if live.worker.alive:
+                if self.is_warm(cell):
                     with self.session.catching_failure(cell):
-                        lead_in = 0 if cell.implementation.peer else size.lead_in
-                        samples[cell].append(live.hosted.sample(size.steps, lead_in) / size.steps)
+                        samples[cell].append(self.warm[cell].sample())
 
-        def quick_cells() -> list[Cell]:
-            return [cell for cell in self.remaining() if not self.warm[cell].size.is_slow]
-
-        def met_a_spell(cell: Cell) -> bool:
-            earlier = self.recorder.records[cell].rounds
+        def needs_more(cell: Cell) -> bool:
+            earlier = self.recorder.records[cell].samples
             return self.is_warm(cell) and spells.needs_more(earlier, samples[cell])
 
-        self.load.wait_for_calm()
         with self.load.watching(lambda: sum(worker.cpu_seconds() for worker in workers)):
             for turn in range(SAMPLES):
-                take_turn(self.remaining() if turn < FEWEST_SAMPLES else quick_cells())
-            for _ in range(spells.MOST_FURTHER_TURNS):
-                if not (any(map(met_a_spell, quick_cells())) and self.load.wait_for_calm()):
+                take_turn([c for c in self.remaining() if turn < self.warm[c].size.samples])
+            deadline = monotonic() + patience
+            for _ in range(MOST_FURTHER_SAMPLES):
+                if (
+                    not (again := list(filter(needs_more, self.remaining())))
+                    or monotonic() >= deadline
+                ):
                     break
-                take_turn(quick_cells())
-        return samples, median(controls)
+                next_turn = monotonic() + patience / MOST_FURTHER_SAMPLES  # to outlast a spell
+                take_turn(again)
+                sleep(max(next_turn - monotonic(), 0))
+        return samples, spells.time_of(controls)
 
     def finish(self, warm: WarmCell, samples: list[float], control: float) -> Round:
         live, startup = warm.live, self.session.options.startup

@@ -84,7 +84,6 @@ class Rounds:
         due = {s: [c for c in session.groups[s] if needs(c, n)] for s, n in numbers.items()}
         if not (everyone := [cell for cells in due.values() for cell in cells]):
             return
-        self.load.patience += session.options.patience
         with session.new_pool(self.cache) as pool:
             began = monotonic()
             if not session.options.startup:

@@ -115,9 +115,7 @@ def _steps(results: Results, how: str, rivals: list[CellResult], ours: list[Cell
         row = [_name(cell), Entry(wording.timed(cell.step_seconds), standing == "fastest")]
         gain = wording.times(gains[cell.label]) if cell.label in gains else "–"
         rows.append([*row, Entry(against), *([Entry(gain)] if gains else [])])
-    paired = (
-        "A ratio is taken turn by turn, so it is surer than the times, and may differ from theirs."
-    )
+    paired = "A ratio is taken round by round, so it may differ a little from that of the times."
     notes = [
         "Bold is a clear winner.",
         paired,

@@ -103,8 +103,8 @@ def intervals(results: Results) -> str:
     rounds = " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
     sentence = f"± and brackets give 95% intervals over {rounds} fresh processes."
     if slow := sum(map(slow_samples, timed)):
-        taken = sum(len(each.samples) for cell in timed for each in cell.rounds)
-        sentence += f" {slow:,} of {taken:,} samples fell in slow spells, and are left out."
+        taken = sum(len(each) for cell in timed for each in cell.samples)
+        sentence += f" {slow:,} of {taken:,} samples count as disturbed, and are left out."
     return sentence
 
 

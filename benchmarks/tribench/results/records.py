@@ -22,7 +22,7 @@ class Round:
 
     number: int
     steps_per_sample: int
-    samples: list[float]  # seconds per step, in the order of their turns, the slow ones too
+    samples: list[float]  # seconds per step, in the order taken, the slow ones too
     control_seconds: float
     import_seconds: float
     build_seconds: float
@@ -119,6 +119,11 @@ class CellResult:
     coefficients: dict[str, float | None] | None = None
     before: list[float | None] = field(default_factory=list)  # predictions for its `PlotData`
     after: list[float | None] = field(default_factory=list)
+
+    @property
+    def samples(self) -> list[list[float]]:
+        """By round."""
+        return [each.samples for each in self.rounds]
 
     @property
     def reach_in_words(self) -> str | None:

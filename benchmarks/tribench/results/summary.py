@@ -46,13 +46,12 @@ def summarise(results: Results) -> None:
 
 def step_times(cell: CellResult) -> list[float]:
     """One for each process."""
-    return spells.medians(cell.rounds)
+    return spells.medians(cell.samples)
 
 
 def slow_samples(cell: CellResult) -> int:
     """How many were left out."""
-    taken = sum(len(each.samples) for each in cell.rounds)
-    return taken - sum(map(len, spells.usable(cell.rounds)))
+    return sum(map(len, cell.samples)) - sum(map(len, spells.counted(cell.samples)))
 
 
 def widest_interval(cells: list[CellResult]) -> float:
@@ -60,7 +59,7 @@ def widest_interval(cells: list[CellResult]) -> float:
 
 
 def step_ratio(above: CellResult, below: CellResult, risk: float = 0.05) -> Estimate:
-    return spells.paired_ratio(above.rounds, below.rounds, risk)
+    return spells.paired_ratio(above.samples, below.samples, risk)
 
 
 def until_first_step(cell: CellResult) -> Estimate:

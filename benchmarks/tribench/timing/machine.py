@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from statistics import median
-from time import perf_counter, process_time, sleep
+from time import perf_counter, process_time
 
 import numpy as np
 import psutil
 
-from tribench.timing.spells import SLOW_CONTROL
-
 BUSY_CORES = 0.25
-CONTROLS, PAUSE = 5, 0.2  # in each look at the machine, and the seconds between two looks
 
 
 def control_seconds() -> float:
@@ -36,29 +32,10 @@ def control_seconds() -> float:
 
 
 class Load:
-    """Slow spells, and how many cores other programs used while samples were taken."""
+    """How many cores other programs used while samples were taken."""
 
     def __init__(self) -> None:
         self.seconds = self.others = 0.0
-        self.fastest_control = np.inf
-        self.patience = 0.0  # the seconds that may still be spent waiting
-
-    def control(self) -> float:
-        seconds = control_seconds()
-        self.fastest_control = min(self.fastest_control, seconds)
-        return seconds
-
-    def is_calm(self) -> bool:
-        return (
-            median(self.control() for _ in range(CONTROLS)) <= SLOW_CONTROL * self.fastest_control
-        )
-
-    def wait_for_calm(self) -> bool:
-        """Until a slow spell is over, or the patience is spent. Gives whether it is over."""
-        while not (is_calm := self.is_calm()) and self.patience > 0:
-            sleep(PAUSE)
-            self.patience -= PAUSE
-        return is_calm
 
     @contextmanager
     def watching(self, workers_cpu: Callable[[], float]) -> Iterator[None]:

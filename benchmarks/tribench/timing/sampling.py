@@ -10,7 +10,7 @@ FUSED_SECONDS = 0.04  # a call of a fused loop looks for changes in the model, f
 PEER_SECONDS = 0.4  # entering Keras's fit takes milliseconds, which must not count against it
 # A worker idles between its samples, and its next 10 ms are slow. A script that trains never idles.
 LEAD_IN_SECONDS, LONGEST_LED_STEP = 0.01, 0.04
-SAMPLES = 7
+SAMPLES, MOST_FURTHER_SAMPLES = 5, 25
 FEWEST_SAMPLES, SLOW_SECONDS = 3, 0.25  # where a sample takes that long
 MOST_WARM_UPS = 6
 STEADY = 0.95  # a warm-up that is less than 5% faster than the best so far is the last
@@ -24,15 +24,14 @@ class SampleSize:
     step_seconds: float  # roughly
 
     @property
-    def is_slow(self) -> bool:
-        return self.steps * self.step_seconds > SLOW_SECONDS
+    def samples(self) -> int:
+        return FEWEST_SAMPLES if self.steps * self.step_seconds > SLOW_SECONDS else SAMPLES
 
     @property
     def lead_in(self) -> int:
-        """The untimed steps before a sample. After a long one, the slow start does not matter."""
-        if self.is_slow or self.step_seconds > LONGEST_LED_STEP:
-            return 0
-        return math.ceil(LEAD_IN_SECONDS / self.step_seconds)
+        """The untimed steps before a sample. In a long step, the slow start does not matter."""
+        is_long = self.step_seconds > LONGEST_LED_STEP
+        return 0 if is_long else math.ceil(LEAD_IN_SECONDS / self.step_seconds)
 
 
 def warm_up(timer: Timer, target: float = SAMPLE_SECONDS, steps_per_call: int = 1) -> SampleSize:

@@ -1,74 +1,57 @@
-"""Recognises samples from slow spells: stretches of seconds in which a shared machine is slower.
+"""Recognises samples that were slowed by other work, as in the slow spells of a shared machine.
 
-Other work only ever adds time, so a cell's fastest round shows what it takes when left alone.
+Other work only ever adds time, so a cell's fastest samples show what it takes when left alone.
 """
 
 from collections.abc import Sequence
 from statistics import median
-from typing import Protocol
 
 from tribench.timing.statistics import Estimate, estimate
 
-# Times the median of the cell's fastest round. A lower limit would cut into the machine's drift,
-# and make the intervals too narrow.
-SLOW = 1.5
-SLOW_CONTROL = 1.3  # times the control's fastest
-ENOUGH = 4  # samples in a round that are not slow
-MOST_FURTHER_TURNS = 10
+Samples = Sequence[float]  # of one cell in one round
+
+SLOW_SAMPLE = 1.05  # times the round's fastest
+SLOW_ROUND = 1.15  # times the others. Less would cut into the machine's drift, and hide it.
+ENOUGH = 3  # samples in a round that are not slow
 ROUNDS_FOR_EACH_LEFT_OUT = 4
 
 
-class Round(Protocol):
-    samples: list[float]  # by turn
-    control_seconds: float
+def undisturbed(samples: Samples) -> list[float]:
+    limit = SLOW_SAMPLE * min(samples)
+    return [time for time in samples if time <= limit]
 
 
-def usable(rounds: Sequence[Round]) -> list[list[float]]:
+def time_of(samples: Samples) -> float:
+    return median(undisturbed(samples))
+
+
+def needs_more(earlier: Sequence[Samples], samples: Samples) -> bool:
+    """Whether the round in progress has too few samples that count, or only slow ones."""
+    is_slow = any(time_of(samples) > SLOW_ROUND * time_of(each) for each in earlier)
+    return is_slow or len(undisturbed(samples)) < ENOUGH
+
+
+def counted(rounds: Sequence[Samples]) -> list[list[float]]:
     """The samples that count in each round.
 
-    A round with only slow samples is left out if the control was slow too. Otherwise the process
-    itself may be slow, so only one such round in four is. Any more keep their fastest sample.
+    A slow round may have met a long spell, but its process may also be slow. So only one round in
+    four is left out, and any more widen the interval.
     """
-    samples = [each.samples for each in rounds]
-    limit, spells = _limit(samples), _with_a_slow_control(rounds)
-    kept = [[time for time in each if time <= limit] for each in samples]
-    unexplained = [i for i, each in enumerate(kept) if not each and i not in spells]
-    unexplained.sort(key=lambda i: -min(samples[i]))
-    for i in unexplained[(len(rounds) - len(spells)) // ROUNDS_FOR_EACH_LEFT_OUT :]:
-        kept[i] = [min(samples[i])]
-    return kept
+    times = list(map(time_of, rounds))
+    slowest = sorted(range(len(rounds)), key=lambda i: -times[i])
+    suspects = slowest[: len(rounds) // ROUNDS_FOR_EACH_LEFT_OUT]
+    left_out = {i for i in suspects if times[i] > SLOW_ROUND * median(times)}
+    return [[] if i in left_out else undisturbed(each) for i, each in enumerate(rounds)]
 
 
-def needs_more(earlier: Sequence[Round], samples: list[float]) -> bool:
-    """Whether the round in progress has too few samples that are not slow."""
-    limit = _limit([*(each.samples for each in earlier), samples])
-    return sum(time <= limit for time in samples) < ENOUGH
-
-
-def medians(rounds: Sequence[Round]) -> list[float]:
+def medians(rounds: Sequence[Samples]) -> list[float]:
     """One for each round that counts."""
-    return [median(each) for each in usable(rounds) if each]
+    return [median(each) for each in counted(rounds) if each]
 
 
-def paired_ratio(above: Sequence[Round], below: Sequence[Round], risk: float = 0.05) -> Estimate:
-    """Turn by turn, so that whatever slowed both of them cancels.
-
-    It takes every turn of a round that counts. Choosing each cell's samples would favour one.
-    """
-    ratios = []
-    for a, b, *counts in zip(above, below, usable(above), usable(below), strict=False):
-        if all(counts):
-            ratios.append(median(x / y for x, y in zip(a.samples, b.samples, strict=False)))
-    if not ratios:  # with --startup, each cell meets spells of its own
-        return Estimate(estimate(medians(above)).median / estimate(medians(below)).median)
-    return estimate(ratios, risk)
-
-
-def _limit(samples: list[list[float]]) -> float:
-    return SLOW * min(map(median, samples))
-
-
-def _with_a_slow_control(rounds: Sequence[Round]) -> set[int]:
-    """Never the two fastest, since an interval needs two."""
-    controls = sorted((each.control_seconds, i) for i, each in enumerate(rounds))
-    return {i for seconds, i in controls[2:] if seconds > SLOW_CONTROL * controls[0][0]}
+def paired_ratio(
+    above: Sequence[Samples], below: Sequence[Samples], risk: float = 0.05
+) -> Estimate:
+    """Round by round. The two took turns within seconds, so the machine's drift cancels."""
+    pairs = zip(counted(above[: len(below)]), counted(below[: len(above)]), strict=True)
+    return estimate([median(a) / median(b) for a, b in pairs if a and b], risk)
