@@ -14,12 +14,13 @@ from dataclasses import replace
 from statistics import fmean, median
 
 import tribench
-from tribench.options import DEFAULT_PRECISION, FEWEST_ROUNDS, MOST_ROUNDS
+from tribench.options import DEFAULT_PRECISION, FEWEST_ROUNDS
 from tribench.results.records import CellResult, Results
-from tribench.results.summary import by_workload, ranking, step_times, widest_interval
+from tribench.results.summary import by_workload, excess_width, ranking, step_times
 from tribench.timing.statistics import estimate
 
 SLOWDOWN = 1.1
+ROUNDS_IN_TIME = 5  # the most that a default run has time for on two cores
 APART = 5  # rounds of the long run, which take as long as one round of all five tasks
 
 
@@ -32,10 +33,10 @@ def long_run(rounds: int) -> Results:
 def default_runs(twins: list[CellResult]) -> Iterator[list[CellResult]]:
     rounds = len(twins[0].rounds)
     for start in range(rounds):
-        for count in range(FEWEST_ROUNDS, min(MOST_ROUNDS, rounds // APART) + 1):
+        for count in range(FEWEST_ROUNDS, ROUNDS_IN_TIME + 1):
             chosen = [(start + APART * i) % rounds for i in range(count)]
             cells = [replace(cell, rounds=[cell.rounds[i] for i in chosen]) for cell in twins]
-            if widest_interval(cells) <= DEFAULT_PRECISION / 100:
+            if not excess_width(cells, DEFAULT_PRECISION / 100):
                 break
         yield cells
 

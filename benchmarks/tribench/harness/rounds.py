@@ -13,7 +13,7 @@ from tribench.harness.starting import start_workers
 from tribench.planning.cells import Cell
 from tribench.planning.specs import Spec
 from tribench.results.records import CellResult
-from tribench.results.summary import widest_interval
+from tribench.results.summary import excess_width
 from tribench.timing.machine import Load
 from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
@@ -62,12 +62,11 @@ class Rounds:
         return min(len(record.rounds) for record in self._timed(spec))
 
     def _imprecise(self) -> list[Spec]:
-        """The one with the widest interval first."""
+        """First the one whose intervals, taken together, are farthest from the precision."""
         precision, most = self.recorder.results.precision, self.session.options.most_rounds
         specs = (s for s in self.session.groups if self._timed(s) and self._rounds_of(s) < most)
-        widths = {spec: widest_interval(self._timed(spec)) for spec in specs}
-        wide = (spec for spec in widths if precision and widths[spec] > precision)
-        return sorted(wide, key=lambda spec: -widths[spec])
+        excess = {s: excess_width(self._timed(s), precision) for s in specs} if precision else {}
+        return sorted(filter(excess.get, excess), key=lambda spec: -excess[spec])
 
     def _that_fit_in_the_time(self, specs: list[Spec]) -> list[Spec]:
         left = self.session.options.seconds_for_precision - (monotonic() - self.began)

@@ -54,8 +54,9 @@ def slow_samples(cell: CellResult) -> int:
     return sum(map(len, cell.samples)) - sum(map(len, spells.counted(cell.samples)))
 
 
-def widest_interval(cells: list[CellResult]) -> float:
-    return max(estimate(step_times(cell)).width for cell in cells)
+def excess_width(cells: list[CellResult], precision: float) -> float:
+    """By how much their intervals are wider than that, in all."""
+    return sum(max(estimate(step_times(cell)).width - precision, 0) for cell in cells)
 
 
 def step_ratio(above: CellResult, below: CellResult, risk: float = 0.05) -> Estimate:
