@@ -1,7 +1,6 @@
 import json
 import os
 import sys
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -37,8 +36,6 @@ def pytest_runtest_protocol(item):
             patch.setattr(process, "launch", forking.launch)
         if item.get_closest_marker("unoptimised"):
             patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
-            if find_spec("jax") and version("jaxlib").startswith("0.10."):  # others may lack it
-                patch.setenv("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
         return (yield)
 
 

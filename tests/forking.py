@@ -14,6 +14,8 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from importlib.metadata import version
+from importlib.util import find_spec
 from tempfile import TemporaryFile
 
 import psutil
@@ -21,11 +23,12 @@ import psutil
 from tribench.workers.messages import LIFELINE
 from tribench.workers.process import launch as launch_anew
 
+JAX = "XLA_PYTHON_CLIENT_PREALLOCATE"
 # By a variable that only that framework's workers have. PyTorch's compiler, which is slow to
 # start, is started too: it replaces its threads after a fork, as XLA could not.
 IMPORTS = {
     "TORCH_LOGS": "import torch; torch.compile(lambda x: x + 1)(torch.ones(9))",
-    "XLA_PYTHON_CLIENT_PREALLOCATE": "import jax, flax.nnx, optax",
+    JAX: "import jax, flax.nnx, optax",
     "TF_USE_LEGACY_KERAS": "import tensorflow, keras",
 }
 READ_ON_IMPORT = (*IMPORTS, "OMP_NUM_THREADS", "KERAS_BACKEND", "JAX_DISABLE_MOST_OPTIMIZATIONS")
@@ -58,6 +61,11 @@ def run_script(arguments, variables):
 
 def fork(variables, arguments, descriptors):
     variables = os.environ | variables
+    is_unoptimised_jax = {JAX, "JAX_DISABLE_MOST_OPTIMIZATIONS"} <= variables.keys() and find_spec(
+        "jax"
+    )
+    if is_unoptimised_jax and version("jaxlib").startswith("0.10."):  # other XLAs may lack the flag
+        variables["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"  # a third less compiling
     key = tuple(map(variables.get, READ_ON_IMPORT))
     with one_at_a_time:
         parent = parents[key] = parents.get(key) or start_parent(variables)
