@@ -1,5 +1,6 @@
 """The statistics and the sampling, on simulated clocks. No test here depends on real speed."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -94,7 +95,29 @@ def test_slow_processes_and_drift_are_not_taken_for_spells(times, kept):
 
 
 def test_a_round_counts_though_most_of_its_samples_were_slowed():
-    assert spells.medians([[1.9, 1.02, 1.4, 2.0, 1.0, 1.1, 1.04]]) == [1.02]
+    assert spells.medians([[1.9, 1.02, 1.4, 2.0, 1.0, 1.1, 1.04], [1.0] * 5]) == [1.02, 1.0]
+
+
+def test_a_cost_that_comes_back_in_every_round_is_the_cells_own(cli, clock):
+    clock(lambda round, _, taken: 11 if taken % 5 == 0 else 1)
+    ran = cli("run linear-layer --framework numpy --repeats 2 --out r.json")
+    assert 2.4e-3 < tribench.load("r.json").cells[0].step_seconds.median < 3.1e-3
+    assert "uneven throughout in linear-layer small (numpy eager)" in ran.words
+
+
+@pytest.mark.parametrize("every", [7, 40, 300])
+def test_a_sample_is_long_enough_to_hold_a_frequent_cost(every):
+    numbers = itertools.count(1)
+    size = warm_up(lambda n: sum(0.1 if next(numbers) % every == 0 else 1e-5 for _ in range(n)))
+    assert size.steps >= 3 * every and size.steps * 0.1 / every < 3
+
+
+def test_a_cell_that_fails_in_a_later_round_loses_its_times(cli, edited):
+    flagged = "return loss * (2 if Path('r.json').exists() else 1),"
+    path = edited("linear-layer", "numpy", "return loss,", flagged, "from pathlib import Path")
+    assert cli("run --framework numpy --repeats 2 --out r.json --impl", path).status == 1
+    shipped, mine = tribench.load("r.json").cells
+    assert (len(shipped.rounds), mine.verdict, mine.rounds) == (2, "disagrees", [])
 
 
 def test_a_wide_interval_is_a_range():

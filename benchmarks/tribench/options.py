@@ -64,7 +64,7 @@ class Options:
     sheet: str | None = _flag(None, "of a workbook")
     impl: Words = _flag((), "add an implementation made with `tribench new`", metavar="FILE")
     tf32: bool = _flag(False, "let a GPU multiply float32 in TF32, in every framework alike")
-    threads: int | None = _flag(None, "for each framework (default: all cores)", type=int)
+    threads: int | None = _flag(None, "for each framework (default: the physical cores)", type=int)
     python: Words = _flag(
         (), "run a framework from another environment; twice compares two", metavar="FRAMEWORK=PATH"
     )
@@ -86,7 +86,7 @@ class Options:
     )
     time_limit: float | None = _flag(
         None,
-        "add no round after this (default: 235, or 1800 with --precision)",
+        "for adding rounds to the first four (default: 235; 1800 with --precision)",
         ("run",),
         type=float,
         metavar="SECONDS",

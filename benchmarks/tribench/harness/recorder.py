@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -139,7 +140,7 @@ class Recorder:
         earlier = self.records.get(cell)
         if earlier and finding.verdict == "agrees":
             return earlier
-        record = self.records[cell] = replace(self.blank[cell])
+        record = self.records[cell] = deepcopy(self.blank[cell])
         record.verdict, record.reason, record.error = finding.verdict, finding.reason, finding.error
         where = (finding.place, finding.tensor, finding.step)
         details = finding.explained(cell.spec.task.hints(cell.spec.settings))

@@ -118,6 +118,8 @@ def _differences(old: Results, new: Results) -> list[str]:
     ]
     data = {_identity(cell): cell.data_hash for cell in old.cells}
     changed = (c.workload for c in new.cells if data.get(_identity(c), c.data_hash) != c.data_hash)
+    sides = {"old": old, "new": new}
+    differences += [f"the {side} run is unfinished" for side in sides if not sides[side].complete]
     return differences + [f"the data of {workload}" for workload in dict.fromkeys(changed)]
 
 

@@ -15,6 +15,7 @@ from tribench.results.summary import (
     slow_samples,
 )
 from tribench.terms import STOCK
+from tribench.timing.spells import is_uneven
 from tribench.timing.statistics import Estimate
 
 ARITHMETIC = 0.25  # of the matrix-product peak: below this, a time measures something else
@@ -105,6 +106,12 @@ def intervals(results: Results) -> str:
     if slow := sum(map(slow_samples, timed)):
         taken = sum(len(each) for cell in timed for each in cell.samples)
         sentence += f" {slow:,} of {taken:,} samples count as disturbed, and are left out."
+    if uneven := [f"{c.workload} ({c.label} {c.mode})" for c in timed if is_uneven(c.samples)]:
+        more = f" and {len(uneven) - 3} more" * (len(uneven) > 3)
+        sentence += (
+            f" Samples were uneven throughout in {', '.join(uneven[:3])}{more}, because of the "
+            "code or the machine. There the time is the mean of them all."
+        )
     return sentence
 
 
@@ -209,7 +216,7 @@ def arithmetic(results: Results, cells: list[CellResult]) -> str | None:
         return None
     best = max(map(flops, rivals))
     reading = ": overhead or memory, not arithmetic" if best < ARITHMETIC * peak else ""
-    return f"At best {number(best / 1e9)} of a peak {number(peak / 1e9)} GFLOP/s{reading}."
+    return f"At best {number(best / 1e9)} GFLOP/s, against a peak of {number(peak / 1e9)}{reading}."
 
 
 def reach(cells: list[CellResult]) -> str | None:

@@ -51,6 +51,8 @@ def step_times(cell: CellResult) -> list[float]:
 
 def slow_samples(cell: CellResult) -> int:
     """How many were left out."""
+    if spells.is_uneven(cell.samples):
+        return 0
     return sum(map(len, cell.samples)) - sum(map(len, spells.counted(cell.samples)))
 
 

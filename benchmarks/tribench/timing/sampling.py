@@ -12,6 +12,7 @@ PEER_SECONDS = 0.4  # entering Keras's fit takes milliseconds, which must not co
 LEAD_IN_SECONDS, LONGEST_LED_STEP = 0.01, 0.04
 SAMPLES, MOST_FURTHER_SAMPLES = 5, 25
 FEWEST_SAMPLES, SLOW_SECONDS = 3, 0.25  # where a sample takes that long
+LONGEST_SECONDS = 2.0  # of a sample, unless one step takes longer
 MOST_WARM_UPS = 6
 STEADY = 0.95  # a warm-up that is less than 5% faster than the best so far is the last
 
@@ -36,14 +37,22 @@ class SampleSize:
 
 def warm_up(timer: Timer, target: float = SAMPLE_SECONDS, steps_per_call: int = 1) -> SampleSize:
     """A sample takes about `target` seconds, and its steps are a multiple of `steps_per_call`."""
-    calls, seconds = 1, timer(steps_per_call)
+    each_call: list[float] = []
+
+    def seconds_for(calls: int) -> float:
+        seconds = timer(calls * steps_per_call)
+        each_call.append(seconds / calls)
+        return seconds
+
+    calls, seconds = 1, seconds_for(1)
     while seconds < target * 0.7:
         calls = min(math.ceil(calls * target / seconds), 100 * calls)
-        seconds = timer(calls * steps_per_call)
+        seconds = seconds_for(calls)
     for _ in range(MOST_WARM_UPS):
-        best, seconds = seconds, timer(calls * steps_per_call)
+        best, seconds = seconds, seconds_for(calls)
         if seconds > STEADY * best:
-            seconds = min(seconds, best)
             break
-    steps = math.ceil(calls * target / seconds) * steps_per_call
-    return SampleSize(steps, seconds / (calls * steps_per_call))
+    # By the fastest steps, or a cost that comes every so many steps could fall between the samples.
+    usual = min(each_call[-2:])
+    calls = math.ceil(min(target / min(each_call), LONGEST_SECONDS / usual))
+    return SampleSize(calls * steps_per_call, usual / steps_per_call)

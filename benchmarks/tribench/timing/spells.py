@@ -4,7 +4,7 @@ Other work only ever adds time, so a cell's fastest samples show what it takes w
 """
 
 from collections.abc import Sequence
-from statistics import median
+from statistics import fmean, median
 
 from tribench.timing.statistics import Estimate, estimate
 
@@ -12,6 +12,9 @@ Samples = Sequence[float]  # of one cell in one round
 
 SLOW_SAMPLE = 1.05  # times the round's fastest
 SLOW_ROUND = 1.15  # times the others. Less would cut into the machine's drift, and hide it.
+# A round's mean over its time. A very noisy machine stayed under the first in some round, and
+# under the second in most.
+UNEVEN, VERY_UNEVEN = 1.3, 2.0
 ENOUGH = 3  # samples in a round that are not slow
 ROUNDS_FOR_EACH_LEFT_OUT = 4
 
@@ -25,18 +28,26 @@ def time_of(samples: Samples) -> float:
     return median(undisturbed(samples))
 
 
+def is_uneven(rounds: Sequence[Samples]) -> bool:
+    """Whether slow samples keep coming back, as when the code pays a cost every so many steps."""
+    excess = [fmean(each) / time_of(each) for each in rounds]
+    return min(excess) > UNEVEN or median(excess) > VERY_UNEVEN
+
+
 def needs_more(earlier: Sequence[Samples], samples: Samples) -> bool:
-    """Whether the round in progress has too few samples that count, or only slow ones."""
+    """Whether the cell is uneven, or its present round is slow or has few samples that count."""
     is_slow = any(time_of(samples) > SLOW_ROUND * time_of(each) for each in earlier)
-    return is_slow or len(undisturbed(samples)) < ENOUGH
+    return is_slow or is_uneven([*earlier, samples]) or len(undisturbed(samples)) < ENOUGH
 
 
 def counted(rounds: Sequence[Samples]) -> list[list[float]]:
-    """The samples that count in each round.
+    """The samples that count in each round; for an uneven cell, the mean of them all.
 
     A slow round may have met a long spell, but its process may also be slow. So only one round in
     four is left out, and any more widen the interval.
     """
+    if is_uneven(rounds):
+        return [[fmean(each)] for each in rounds]
     times = list(map(time_of, rounds))
     slowest = sorted(range(len(rounds)), key=lambda i: -times[i])
     suspects = slowest[: len(rounds) // ROUNDS_FOR_EACH_LEFT_OUT]

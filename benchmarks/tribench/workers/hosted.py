@@ -186,7 +186,8 @@ class HostedTrainer(Hosted[TrainingRunner]):
 
         if self.mode == "fused" or steps < 2 * SHORT_CALL:
             return False
-        return calls_per_step(steps) < 0.8 * min(calls_per_step(SHORT_CALL) for _ in range(2))
+        short = min(calls_per_step(SHORT_CALL) for _ in range(2))
+        return all(calls_per_step(steps) < 0.8 * short for _ in range(3))  # it may vary by chance
 
     def predictions(self, x: Array) -> Array:
         size = max(self.workload.batch_size, 1024)  # all rows at once might not fit
