@@ -41,6 +41,16 @@ def test_format_1_opens_whole(sample):
     assert sample.to_frame().query("verdict == 'agrees'").step_seconds_low.gt(0).all()
 
 
+def test_a_format_1_cell_that_failed_in_a_later_round_loses_only_its_own_times(sample):
+    document = json.loads(FORMAT_1.read_bytes())
+    timed = [i for i, cell in enumerate(sample.cells) if cell.rounds]
+    document["cells"][timed[0]]["verdict"] = "disagrees"
+    Path("late.json").write_text(json.dumps(document))
+    cells = tribench.load("late.json").cells
+    assert (cells[timed[0]].rounds, cells[timed[0]].step_seconds) == ([], None)
+    assert timed[1:] and all(cells[i].rounds == sample.cells[i].rounds for i in timed[1:])
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -53,7 +63,10 @@ def test_format_1_opens_whole(sample):
         (lambda text: text.replace('"first_call_seconds": {', '"x": {'), "only some of its times"),
         (lambda text: text.replace('"samples": [', '"samples": ["x", '), "wrong type"),
         (lambda text: text.replace('"samples": [', '"samples": [-1, '), "not above zero"),
-        (lambda text: text.replace('"verdict": "agrees"', '"verdict": "error"'), "does not agree"),
+        (
+            lambda text: text.replace('"agrees"', '"error"').replace('"format": 1', '"format": 2'),
+            "does not agree",
+        ),
     ],
 )
 def test_a_bad_file_is_named_as_such(spoil, message):

@@ -5,11 +5,13 @@ python benchmarks/studies/calibration.py [ROUNDS | FILE]
 One long run times two copies of JAX's compiled MLP and LSTM, whose steps pass between two threads
 and vary the most. Then a default run is replayed from each of its rounds, with the default rule
 for stopping, and with its rounds about as far apart as a default run's are. For the
-slowdown, the second copy's samples are multiplied by 1.1.
+slowdown, the second copy's samples are multiplied by 1.1. Coverage is also given with the rounds
+shuffled, which takes away any drift that is slower than a run.
 """
 
+import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
@@ -30,11 +32,11 @@ def long_run(rounds: int) -> Results:
     return tribench.run("mlp", "lstm", repeats=rounds, **what)
 
 
-def default_runs(twins: list[CellResult]) -> Iterator[list[CellResult]]:
+def default_runs(twins: list[CellResult], order: Sequence[int]) -> Iterator[list[CellResult]]:
     rounds = len(twins[0].rounds)
     for start in range(rounds):
         for count in range(FEWEST_ROUNDS, ROUNDS_IN_TIME + 1):
-            chosen = [(start + APART * i) % rounds for i in range(count)]
+            chosen = [order[(start + APART * i) % rounds] for i in range(count)]
             cells = [replace(cell, rounds=[cell.rounds[i] for i in chosen]) for cell in twins]
             if not excess_width(cells, DEFAULT_PRECISION / 100):
                 break
@@ -46,24 +48,34 @@ def slowed(cell: CellResult) -> CellResult:
     return replace(cell, rounds=rounds)
 
 
+def covers(cell: CellResult, in_the_long_run: CellResult) -> bool:
+    time = estimate(step_times(cell))
+    assert time.low and time.high
+    return time.low <= estimate(step_times(in_the_long_run)).median <= time.high
+
+
 def main(results: Results) -> bool:
-    named, found, covered, widths = [], [], [], []
+    named, found = [], []
+    covered: list[bool] = []
+    shuffled: list[bool] = []
+    widths: list[float] = []
     for twins in by_workload(results.cells):
-        long_run_values = [estimate(step_times(cell)).median for cell in twins]
-        for cells in default_runs(twins):
+        order = range(len(twins[0].rounds))
+        for cells in default_runs(twins, order):
             named.append(ranking(cells)[0][2] == "fastest")
             for first, second in (cells, cells[::-1]):
                 best, _, standing = ranking([first, slowed(second)])[0]
                 found.append(best is first and standing == "fastest")
-            for cell, value in zip(cells, long_run_values, strict=True):
-                time = estimate(step_times(cell))
-                assert time.low and time.high
-                covered.append(time.low <= value <= time.high)
-                widths.append(time.width)
+            covered += map(covers, cells, twins)
+            widths += (estimate(step_times(cell)).width for cell in cells)
+        for seed in range(10):
+            for cells in default_runs(twins, random.Random(seed).sample(order, len(order))):
+                shuffled += map(covers, cells, twins)
     print(f"{len(named)} replayed runs, with a median interval of ±{median(widths):.0%}")
     print(f"a winner between twins: {fmean(named):.0%}")
     print(f"a 10% slowdown found: {fmean(found):.0%}")
     print(f"intervals that cover the long run's value: {fmean(covered):.0%}")
+    print(f"the same with the rounds shuffled: {fmean(shuffled):.0%}")
     return fmean(named) <= 0.05 and fmean(found) >= 0.9 and fmean(covered) >= 0.9
 
 

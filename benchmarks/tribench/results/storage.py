@@ -10,6 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 from tribench.errors import InputError
 from tribench.outputs import write_whole
 from tribench.results.records import FORMAT, UNSAVED, Results
+from tribench.results.summary import summarise
 
 
 def to_json(results: Results) -> str:
@@ -39,6 +40,8 @@ def load(path: str | Path) -> Results:
         raise InputError(f"{path} has format {version}, from a newer tribench: upgrade to read it")
     try:
         results = _typed(Results, document, "")
+        if version == 1:
+            _drop_times_of_failed_cells(results)
         _require_sense(results)
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}") from None
@@ -87,6 +90,20 @@ def _typed(kind: Any, value: Any, where: str) -> Any:
                 raise ValueError(f"{f'{where}.{each.name}'.lstrip('.')} is missing")
         return kind(**given)
     return value
+
+
+def _drop_times_of_failed_cells(results: Results) -> None:
+    """Format 1 kept the earlier rounds of a cell that failed in a later one."""
+    failed = [cell for cell in results.cells if cell.verdict != "agrees" and cell.rounds]
+    for cell in failed:
+        cell.rounds, cell.speedups = [], {}
+        cell.step_seconds = cell.first_call_seconds = cell.recipe_seconds = None
+        cell.ratio_to_fastest = cell.standing = cell.break_even_steps = None
+    if failed:  # its rivals were ranked against it
+        for cell in results.cells:
+            cell.ratio_to_fastest = cell.standing = None
+        _require_sense(results)
+        summarise(results)
 
 
 def _require_sense(results: Results) -> None:
