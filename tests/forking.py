@@ -24,10 +24,10 @@ from tribench.workers.messages import LIFELINE
 from tribench.workers.process import launch as launch_anew
 
 JAX = "XLA_PYTHON_CLIENT_PREALLOCATE"
-# By a variable that only that framework's workers have. PyTorch's compiler, which is slow to
-# start, is started too: it replaces its threads after a fork, as XLA could not.
+# By a variable that only that framework's workers have. None of these may compute or compile:
+# that would start threads, which a forked process would wait for in vain.
 IMPORTS = {
-    "TORCH_LOGS": "import torch; torch.compile(lambda x: x + 1)(torch.ones(9))",
+    "TORCH_LOGS": "import torch._inductor.compile_fx; torch._inductor.cpu_vec_isa.pick_vec_isa()",
     JAX: "import jax, flax.nnx, optax",
     "TF_USE_LEGACY_KERAS": "import tensorflow, keras",
 }
