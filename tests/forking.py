@@ -61,10 +61,9 @@ def run_script(arguments, variables):
 
 def fork(variables, arguments, descriptors):
     variables = os.environ | variables
-    is_unoptimised_jax = {JAX, "JAX_DISABLE_MOST_OPTIMIZATIONS"} <= variables.keys() and find_spec(
-        "jax"
-    )
-    if is_unoptimised_jax and version("jaxlib").startswith("0.10."):  # other XLAs may lack the flag
+    is_jax = JAX in variables and find_spec("jax")
+    has_flag = is_jax and version("jaxlib").startswith("0.10.")  # an XLA that lacks it would abort
+    if has_flag and "JAX_DISABLE_MOST_OPTIMIZATIONS" in variables:
         variables["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"  # a third less compiling
     key = tuple(map(variables.get, READ_ON_IMPORT))
     with one_at_a_time:

@@ -7,9 +7,8 @@ from tribench.workers.pool import worker_key
 
 def check(session: Session) -> None:
     session.progress.expect(len(session.cells))
-    for cells in grouped(
-        session.cells, lambda cell: worker_key(cell.implementation, cell.process)
-    ).values():
+    by_worker = grouped(session.cells, lambda cell: worker_key(cell.implementation, cell.process))
+    for cells in by_worker.values():
         with session.new_pool() as pool:  # one worker at a time
             for cell in cells:
                 session.check(pool, cell)

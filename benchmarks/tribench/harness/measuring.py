@@ -127,10 +127,8 @@ class WorkloadRound:
                 take_turn([c for c in self.remaining() if turn < self.warm[c].size.samples])
             deadline = monotonic() + patience
             for _ in range(MOST_FURTHER_SAMPLES):
-                if (
-                    not (again := list(filter(needs_more, self.remaining())))
-                    or monotonic() >= deadline
-                ):
+                again = list(filter(needs_more, self.remaining()))
+                if not again or monotonic() >= deadline:
                     break
                 next_turn = monotonic() + patience / MOST_FURTHER_SAMPLES  # to outlast a spell
                 take_turn(again)

@@ -77,11 +77,8 @@ class Pool:
         return self.start(cell.implementation, cell.process)
 
     def start(self, implementation: Implementation, process: Process) -> tuple[Worker, Started]:
-        key, framework, peer = (
-            worker_key(implementation, process),
-            implementation.framework,
-            implementation.peer,
-        )
+        key = worker_key(implementation, process)
+        framework, peer = implementation.framework, implementation.peer
         if self.is_closed:
             raise Abandoned
         if key in self.refusals:
