@@ -71,14 +71,16 @@ class WorkloadRound:
     def is_warm(self, cell: Cell) -> bool:
         return cell in self.warm and self.warm[cell].live.worker.alive
 
-    def is_hurried(self, cell: Cell) -> bool:
-        """Not a user's file, whose checks start workers of their own."""
+    def needs_only_a_rough_first_call(self, cell: Cell) -> bool:
+        """In a quick run, but for a user's file, whose checks start workers of their own."""
         return self.session.options.quick and not cell.implementation.user
 
     def prepare_side_by_side(self) -> None:
         """Cells whose first call was timed in an earlier round, or need only be timed roughly."""
         session = self.session
-        ready = [c for c in self.cells if c in session.passed or self.is_hurried(c)]
+        ready = [
+            c for c in self.cells if c in session.passed or self.needs_only_a_rough_first_call(c)
+        ]
         if session.options.startup or not ready:
             return
 

@@ -18,8 +18,12 @@ from tribench.timing.machine import Load
 from tribench.workers.messages import CellFailure
 from tribench.workers.pool import Pool
 
-ROUGH = "--quick compiles the frameworks side by side, which can lengthen their first calls."
-BUSY = "The machine was busy with other work. Close it and run again before you trust these times."
+QUICK_WARNING = (
+    "--quick compiles the frameworks side by side, which can lengthen their first calls."
+)
+BUSY_WARNING = (
+    "The machine was busy with other work. Close it and run again before you trust these times."
+)
 
 
 def measure(session: Session) -> None:
@@ -28,9 +32,11 @@ def measure(session: Session) -> None:
         rounds.take_the_fewest()
         rounds.add_until_precise()
     frameworks = {cell.implementation.framework.name for cell in session.cells}
-    applies = {ROUGH: session.options.quick and len(frameworks) > 1, BUSY: rounds.load.was_busy()}
     warnings = session.recorder.results.warnings  # a resumed run may have some already
-    warnings += [text for text in applies if applies[text] and text not in warnings]
+    if session.options.quick and len(frameworks) > 1 and QUICK_WARNING not in warnings:
+        warnings.append(QUICK_WARNING)
+    if rounds.load.was_busy() and BUSY_WARNING not in warnings:
+        warnings.append(BUSY_WARNING)
 
 
 class Rounds:

@@ -116,7 +116,9 @@ class Session:
         check.update_steps = comparison.followed_steps
         return live
 
-    def _as_it_passed(self, pool: Pool, cell: Cell, judge: CellJudge[Any]) -> LiveCell | None:
+    def _with_earlier_verdict(
+        self, pool: Pool, cell: Cell, judge: CellJudge[Any]
+    ) -> LiveCell | None:
         """A later round reuses the verdict if the cell begins as it did when it was checked."""
         earlier = self.passed.get(cell)
         if earlier is None or len(earlier.losses) <= START_UP_CALLS:
@@ -136,7 +138,7 @@ class Session:
         worker.watch_memory = self.options.startup
         live = None
         try:
-            if is_timed and (same := self._as_it_passed(pool, cell, judges[0])):
+            if is_timed and (same := self._with_earlier_verdict(pool, cell, judges[0])):
                 return same
             live = LiveCell(pool, cell, judges[0])
             live.compiler_start_seconds = compiler_start

@@ -107,7 +107,7 @@ def intervals(results: Results) -> str:
         taken = sum(len(each) for cell in timed for each in cell.samples)
         sentence += f" {slow:,} of {taken:,} samples count as disturbed, and are left out."
     if uneven := [f"{c.workload} ({c.label} {c.mode})" for c in timed if is_uneven(c.samples)]:
-        more = f" and {len(uneven) - 3} more" * (len(uneven) > 3)
+        more = f" and {len(uneven) - 3} more" if len(uneven) > 3 else ""
         sentence += (
             f" Samples were uneven throughout in {', '.join(uneven[:3])}{more}, because of the "
             "code or the machine. There the time is the mean of them all."

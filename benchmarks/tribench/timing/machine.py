@@ -15,9 +15,9 @@ def control_seconds() -> float:
 
     Saved results are compared through it, so it must not change within a format.
     """
-    np.empty(
-        2**20
-    )  # once glibc has freed a large block, it keeps small ones, which halves the time
+    # Once glibc has freed a large block it reuses smaller ones, which halves the time below.
+    # Freeing one first gives every process that same state.
+    np.empty(2**20)
     matrix, vector = np.full((48, 48), 0.5), np.linspace(0, 1, 20_000)
     fastest = np.inf
     for _ in range(3):

@@ -9,7 +9,7 @@ SAMPLE_SECONDS = 0.02
 FUSED_SECONDS = 0.04  # a call of a fused loop looks for changes in the model, for up to 2 ms
 PEER_SECONDS = 0.4  # entering Keras's fit takes milliseconds, which must not count against it
 # A worker idles between its samples, and its next 10 ms are slow. A script that trains never idles.
-LEAD_IN_SECONDS, LONGEST_LED_STEP = 0.01, 0.04
+LEAD_IN_SECONDS, LONG_STEP_SECONDS = 0.01, 0.04
 SAMPLES, MOST_FURTHER_SAMPLES = 5, 25
 FEWEST_SAMPLES, SLOW_SECONDS = 3, 0.25  # where a sample takes that long
 LONGEST_SECONDS = 2.0  # of a sample, unless one step takes longer
@@ -31,7 +31,7 @@ class SampleSize:
     @property
     def lead_in(self) -> int:
         """The untimed steps before a sample. In a long step, the slow start does not matter."""
-        is_long = self.step_seconds > LONGEST_LED_STEP
+        is_long = self.step_seconds > LONG_STEP_SECONDS
         return 0 if is_long else math.ceil(LEAD_IN_SECONDS / self.step_seconds)
 
 

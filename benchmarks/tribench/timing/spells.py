@@ -12,8 +12,8 @@ Samples = Sequence[float]  # of one cell in one round
 
 SLOW_SAMPLE = 1.05  # times the round's fastest
 SLOW_ROUND = 1.15  # times the others. Less would cut into the machine's drift, and hide it.
-# A round's mean over its time. A very noisy machine stayed under the first in some round, and
-# under the second in most.
+# Limits for a round's mean divided by its undisturbed median. On a very noisy machine, steady
+# code stayed under the first in at least one round, and under the second in most.
 UNEVEN, VERY_UNEVEN = 1.3, 2.0
 ENOUGH = 3  # samples in a round that are not slow
 ROUNDS_FOR_EACH_LEFT_OUT = 4

@@ -40,7 +40,7 @@ class Host:
     def start(
         self, framework: str, requires: tuple[str, ...], process: Process, is_timed: bool = False
     ) -> Started:
-        """Called again to change the dtype. `is_timed` is for an import that must be as usual."""
+        """Called again to change the dtype. A timed import keeps the garbage collector on."""
         self.release()
         with nullcontext() if is_timed else _without_collecting():
             return self._start(framework, requires, process)
@@ -68,7 +68,8 @@ class Host:
     def warm_compiler(self) -> float:
         """Gives the seconds that the compiler took to start, whenever that was."""
         if self.compiler_start_seconds is None:
-            self.runtime.to_device(np.zeros(1, self.process.dtype))  # opens it, as building would
+            # Opening the device is no part of the compiler's start.
+            self.runtime.to_device(np.zeros(1, self.process.dtype))
             began = perf_counter()
             with self._skipping_if_tuned_code_breaks() if self.tuned else nullcontext():
                 (self.tuned or self.runtime).warm_compiler()
