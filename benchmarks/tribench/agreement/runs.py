@@ -8,6 +8,7 @@ from itertools import count, islice
 import numpy as np
 
 from tribench.agreement.reference import Reference
+from tribench.allocator import reuse_freed_memory
 from tribench.interface import Array, Weights, Workload
 from tribench.workers.messages import Progress
 
@@ -28,6 +29,7 @@ class ReferenceRuns:
 
     def __init__(self, reference: Reference, workload: Workload) -> None:
         self.reference, self.workload = reference, workload
+        reuse_freed_memory()
 
     @cached_property
     def exact(self) -> Workload:

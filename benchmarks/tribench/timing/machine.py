@@ -7,6 +7,8 @@ from time import perf_counter, process_time
 import numpy as np
 import psutil
 
+from tribench.allocator import reuse_freed_memory
+
 BUSY_CORES = 0.25
 
 
@@ -15,9 +17,7 @@ def control_seconds() -> float:
 
     Saved results are compared through it, so it must not change within a format.
     """
-    # Once glibc has freed a large block it reuses smaller ones, which halves the time below.
-    # Freeing one first gives every process that same state.
-    np.empty(2**20)
+    reuse_freed_memory()
     matrix, vector = np.full((48, 48), 0.5), np.linspace(0, 1, 20_000)
     fastest = np.inf
     for _ in range(3):
