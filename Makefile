@@ -3,9 +3,13 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PARALLEL := -n auto --maxprocesses 4 --dist loadgroup
 QUICK := reference workloads own_data reports
-# Idle threads would spin on the cores that the other tests need.
+# Spare threads would spin on the cores that the other tests need.
 test quick notebooks: export OMP_WAIT_POLICY = passive
 test quick notebooks: export OPENBLAS_THREAD_TIMEOUT = 4
+test quick notebooks: export OPENBLAS_NUM_THREADS = 1
+# Hundreds of processes would each compile tribench again, and fetch their memory page by page.
+test quick notebooks: export PYTHONDONTWRITEBYTECODE =
+test quick notebooks: export GLIBC_TUNABLES = glibc.malloc.top_pad=0x4000000:glibc.malloc.hugetlb=1
 
 .PHONY: benchmark test quick notebooks lint report versions
 

@@ -1,8 +1,10 @@
+import gc
 import json
 import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -10,13 +12,15 @@ import forking
 import tribench
 from published import NASTY, PUBLISHED
 from tribench.cli import main
+from tribench.planning import cells
 from tribench.results.storage import save
 from tribench.starters import write_implementation
 from tribench.workers import process
 
 
 def pytest_configure(config):
-    """Compiled code is kept from test to test and from run to run, as PyTorch does by itself."""
+    gc.set_threshold(forking.RARE_COLLECTION)
+    # Compiled code is kept from test to test and from run to run, as PyTorch does by itself.
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(config.rootpath / ".pytest_cache" / "jax")
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 
@@ -31,11 +35,12 @@ def pytest_runtest_setup(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     """A hook, since a fixture would come too late for those that a module shares."""
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, mock.patch.dict(os.environ):  # `fuse` sets flags
         if sys.platform == "linux" and not item.get_closest_marker("new_processes"):
             patch.setattr(process, "launch", forking.launch)
         if item.get_closest_marker("unoptimised"):
-            patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+            patch.setenv(forking.UNOPTIMISED, "1")
+            patch.setattr(cells, "usable_cores", lambda: 1)
         return (yield)
 
 

@@ -31,8 +31,10 @@ IMPORTS = {
     JAX: "import jax, flax.nnx, optax",
     "TF_USE_LEGACY_KERAS": "import tensorflow, keras",
 }
-READ_ON_IMPORT = (*IMPORTS, "OMP_NUM_THREADS", "KERAS_BACKEND", "JAX_DISABLE_MOST_OPTIMIZATIONS")
+UNOPTIMISED = "JAX_DISABLE_MOST_OPTIMIZATIONS"
+READ_ON_IMPORT = (*IMPORTS, UNOPTIMISED)
 LONGEST_MESSAGE = 2**17
+RARE_COLLECTION = 50_000  # new objects between two searches for garbage; Python's default is 700
 parents, one_at_a_time = {}, threading.Lock()
 
 
@@ -61,9 +63,9 @@ def run_script(arguments, variables):
 
 def fork(variables, arguments, descriptors):
     variables = os.environ | variables
-    is_jax = JAX in variables and find_spec("jax")
-    has_flag = is_jax and version("jaxlib").startswith("0.10.")  # an XLA that lacks it would abort
-    if has_flag and "JAX_DISABLE_MOST_OPTIMIZATIONS" in variables:
+    if not (JAX in variables and find_spec("jax")):
+        variables.pop(UNOPTIMISED, None)
+    if UNOPTIMISED in variables and version("jaxlib").startswith("0.10."):  # others would abort
         variables["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"  # a third less compiling
     key = tuple(map(variables.get, READ_ON_IMPORT))
     with one_at_a_time:
@@ -75,6 +77,7 @@ def fork(variables, arguments, descriptors):
 def start_parent(variables):
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     code = "\n".join(code for name, code in IMPORTS.items() if name in variables)
+    variables = variables | {"OPENBLAS_NUM_THREADS": "1"}  # the other tests need the other cores
     command = [sys.executable, "-P", "-u", "-X", "utf8", __file__, code]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with theirs:
@@ -115,12 +118,15 @@ def fork_when_asked(tests):
 if __name__ == "__main__":
     if os.fork():  # it is then no child of the tests, which check that they are left with none
         os._exit(0)
-    from tribench.workers.serve import serve
+    import tribench_numpy.training  # noqa: F401
+    from tribench.workers import serve
 
+    serve.wait_until_quiet = lambda: None  # no test depends on real speed
     gc.disable()
     with suppress(Exception):  # a worker then meets the same trouble, and explains it
         exec(sys.argv[1])
     gc.freeze()
+    gc.set_threshold(RARE_COLLECTION)
     gc.enable()
     with socket.socket(fileno=os.dup(0)) as tests:
         variables, folder, arguments, (*standard, last) = fork_when_asked(tests)
@@ -137,4 +143,4 @@ if __name__ == "__main__":
         runpy.run_path(arguments[0], run_name="__main__")
         os.write(last, b"finished")
         os._exit(0)
-    serve()
+    serve.serve()

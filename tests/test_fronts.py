@@ -65,7 +65,7 @@ def test_the_harness_imports_no_framework():
 
 
 def test_run_saves_what_it_prints(cli):
-    ran = cli("run linear-layer --framework numpy --json")
+    ran = cli("run linear-layer --framework numpy --repeats 2 --json")
     (saved,) = Path("tribench-runs").glob("*.json")
     assert saved.read_text() == ran.out
     time = ran.cells[0]["step_seconds"]

@@ -17,6 +17,8 @@ X = np.random.default_rng(0).normal(size=(600, 4)).astype("float32")
 Y = np.sin(X).sum(axis=1, keepdims=True)
 BATCHES = np.random.default_rng(0).integers(0, 600, (5, 300))
 
+pytestmark = pytest.mark.xdist_group("fuse")  # so that only one process imports the frameworks
+
 
 @pytest.fixture
 def own(framework):

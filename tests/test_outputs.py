@@ -100,16 +100,8 @@ def test_a_redirected_report_is_utf_8():
 
 @posix
 def test_the_hint_after_ctrl_c_runs(table):
-    words = [
-        "run",
-        "linear-layer",
-        "--framework=numpy",
-        "--target=salary",
-        "--data",
-        table,
-        "--out",
-        "my run.json",
-    ]
+    words = ["run", "linear-layer", "--framework=numpy", "--repeats=2", "--target=salary"]
+    words += ["--data", table, "--out", "my run.json"]
     harness = subprocess.Popen(
         [*TRIBENCH, *words],
         stderr=subprocess.PIPE,

@@ -120,7 +120,7 @@ def test_every_slip_in_a_flax_transformer_is_listed_once_and_placed(tmp_path):
     folder = example(
         tmp_path / "r", "reversal", ["in_keras"], wrong=("in_flax", *slips), stock=stock
     )
-    cells = checked(folder)
+    cells = checked(folder, set="epochs=1")
     assert [name for *_, name in places(cells["stock"])] == ["optimiser epsilon", "repeated tokens"]
     assert cells["in_keras"].reason is None
     assert "positions was paired by its shape" in cells["in_keras"].check.notes[-1]

@@ -147,8 +147,10 @@ def test_a_report_replaces_nothing_unasked_and_never_its_input(cli, awkward):
     assert Path("notes.md").read_text() == "mine" and tribench.load(awkward)
 
 
-def test_the_page_shows_the_source_in_the_file_not_the_installed_one(cli):
-    Path("r.json").write_text(PUBLISHED.read_text().replace("*hidden, output", "*olden, output"))
+def test_the_page_shows_the_source_in_the_file_not_the_installed_one(cli, awkward):
+    Path("r.json").write_text(
+        Path(awkward).read_text().replace("*hidden, output", "*olden, output")
+    )
     assert "olden" in cli("report r.json --format html").out
 
 

@@ -56,8 +56,10 @@ def test_a_new_file_trains_by_itself_in_the_taught_mode(edited, framework, task)
 
 def test_the_shipped_file_trains_in_the_other_modes(framework):
     facts = frameworks()[framework]
+    path = facts.task_file("linear-layer")
     for mode in set(facts.modes) - {facts.taught_mode}:
-        output = run_alone(facts.task_file("linear-layer"), "linear-layer", "--mode", mode)
+        forked_for = None if mode == "fused" else framework  # one run starts as a user's does
+        output = run_alone(path, "linear-layer", "--mode", mode, forked_for=forked_for)
         assert_as_the_reference(output, "linear-layer")
 
 

@@ -136,8 +136,10 @@ def test_a_fused_cell_agrees_only_if_the_file_does_unfused(edited):
 
 
 @pytest.mark.needs("jax")
-def test_a_kernel_does_not_depend_on_an_attributes_name(edited):
-    cell = checked(edited("mlp", "jax", "self.activation", "self.act"), "mlp", mode="fused")
+def test_a_kernel_does_not_depend_on_an_attributes_name(edited, monkeypatch):
+    monkeypatch.setitem(SMALL, "mlp", ["rows=300", "epochs=1"])
+    path = edited("mlp", "jax", "self.activation", "self.act")
+    cell = checked(path, "mlp", mode="fused")
     assert (cell.verdict, cell.kernel) == ("agrees", "features first")
 
 

@@ -16,6 +16,7 @@ import pytest
 
 import tribench
 from tribench.frameworks import frameworks
+from tribench.harness import user_checks
 from tribench.planning import cells, gpu
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
@@ -56,7 +57,8 @@ def test_trouble_costs_one_cell(edited, trouble, after, cause):
 @posix
 @pytest.mark.needs("jax")
 @pytest.mark.new_processes
-def test_cells_that_shared_a_crashed_worker_start_again(edited):
+def test_cells_that_shared_a_crashed_worker_start_again(edited, monkeypatch):
+    monkeypatch.setattr(user_checks, "TIMED_STEPS", 0)  # following that far takes JAX ten seconds
     crash = """
 import os, jax
 
@@ -223,8 +225,7 @@ def test_broken_tuned_code_costs_only_the_fused_cells(tmp_path, monkeypatch):
     assert "the tuned code does not work with jax" in cells[2].reason
 
 
-def test_only_fused_changes_the_process(edited, framework, monkeypatch):
-    monkeypatch.delenv("XLA_FLAGS", raising=False)  # the tests of `fuse` set it in this process
+def test_only_fused_changes_the_process(edited, framework):
     watching = """
 import os, sys
 assert not [name for name in sys.modules if "tribench" in name and "tuned" in name]

@@ -143,7 +143,7 @@ def _perform(parsed: argparse.Namespace) -> int:
     from tribench.results.storage import to_json
 
     options = Options.from_flags(parsed.command, parsed)
-    stamp = f"{options.command}-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}"
+    stamp = f"{options.command}-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
     if options.command == "run" and options.out is None:
         options = replace(options, out=str(RUNS / f"{stamp}.json"))
     folder = Path(getattr(parsed, "save", None) or RUNS / stamp)
