@@ -121,7 +121,8 @@ if __name__ == "__main__":
     import tribench_numpy.training  # noqa: F401
     from tribench.workers import serve
 
-    serve.wait_until_quiet = lambda: None  # no test depends on real speed
+    # No test depends on real speed.
+    serve.wait_until_quiet, serve.Host.peak_flops = lambda: None, lambda host: 1e11
     gc.disable()
     with suppress(Exception):  # a worker then meets the same trouble, and explains it
         exec(sys.argv[1])

@@ -32,6 +32,8 @@ ROOT = Path(__file__).parents[1]
         ("run --threads 0", "above 0"),
         ("run --impl missing.py", "cannot read"),
         ("run --python torch=/nowhere", "neither a Python"),
+        ("run --threshold 5", "needs two environments"),
+        ("run --framework numpy" + " --python jax=python3" * 2, "jax, which is not selected"),
         ("run linear-regression --set rows=1000000000 --set features=1000", "GiB"),
         ("run mlp --set hidden=1000000x1000000", "GiB"),
         ("train mlp --set epochs=999999999", "limit"),

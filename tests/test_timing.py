@@ -9,7 +9,7 @@ import pytest
 import tribench
 from tribench.harness import measuring
 from tribench.harness.measuring import WorkloadRound
-from tribench.reports import wording
+from tribench.reports import quantities, wording
 from tribench.timing import machine, spells
 from tribench.timing.sampling import MOST_FURTHER_SAMPLES, SAMPLE_SECONDS, SAMPLES, warm_up
 from tribench.timing.statistics import Estimate, estimate
@@ -121,8 +121,8 @@ def test_a_cell_that_fails_in_a_later_round_loses_its_times(cli, edited):
 
 
 def test_a_wide_interval_is_a_range():
-    assert wording.timed(Estimate(1e-3, 0.95e-3, 1.05e-3)) == "1.00 ms ±5%"
-    assert wording.timed(Estimate(1e-3, 0.25e-3, 4e-3)) == "1.00 ms (0.250–4.00)"
+    assert quantities.timed(Estimate(1e-3, 0.95e-3, 1.05e-3)) == "1.00 ms ±5%"
+    assert quantities.timed(Estimate(1e-3, 0.25e-3, 4e-3)) == "1.00 ms (0.250–4.00)"
 
 
 def test_samples_in_a_spell_are_taken_again_and_all_are_kept(cli, clock, monkeypatch):
@@ -205,5 +205,7 @@ def test_other_work_brings_a_warning_and_no_refusal(monkeypatch):
 def test_startup_measures_each_stage_cold(cli):
     ran = cli("run linear-layer --framework numpy --startup --repeats 2 --out r.json")
     assert "cold first call" in ran.out
-    for each in tribench.load("r.json").cells[0].rounds:
+    results = tribench.load("r.json")
+    assert results.peak_flops[results.cells[0].hardware] > 0
+    for each in results.cells[0].rounds:
         assert each.cold and each.import_seconds > 0 and each.peak_host_bytes > 10**7

@@ -6,7 +6,7 @@ python benchmarks/studies/off_presets.py
 from tribench.harness.execute import execute
 from tribench.options import Options
 from tribench.planning.cells import plan
-from tribench.reports.wording import number, seconds
+from tribench.reports.quantities import number, seconds
 from tribench.results.summary import grouped, step_ratio
 
 SHAPES = [

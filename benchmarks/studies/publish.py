@@ -10,8 +10,8 @@ from tribench.reports import plots, style
 from tribench.reports.answers import summary
 from tribench.reports.formats import markdown_answers, markdown_table
 from tribench.reports.publish import publish
+from tribench.reports.quantities import times
 from tribench.reports.table import signed
-from tribench.reports.wording import times
 from tribench.results.storage import load
 from tribench.results.summary import by_workload, grouped, step_ratio
 

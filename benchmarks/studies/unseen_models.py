@@ -11,7 +11,7 @@ from statistics import geometric_mean
 
 import tribench
 from tribench.frameworks import package_folder
-from tribench.reports.wording import number
+from tribench.reports.quantities import number
 from tribench.results.records import CellResult
 from tribench.results.summary import grouped, step_ratio
 

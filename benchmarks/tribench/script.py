@@ -85,7 +85,7 @@ def _samples(work: Callable[[int], object]) -> list[float]:
 
 
 def _print_times(what: str, first: float, later: float, total: float | None = None) -> None:
-    from tribench.reports.wording import seconds
+    from tribench.reports.quantities import seconds
 
     whole = f", and the whole recipe {seconds(total)}" if total else ""
     print(f"One {what} takes {seconds(later)}. The first took {seconds(first)}{whole}.")

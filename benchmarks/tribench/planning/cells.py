@@ -16,7 +16,7 @@ from tribench.frameworks import (
     peers,
 )
 from tribench.interface import Peer, Process
-from tribench.options import Options, pair
+from tribench.options import DEFAULT_THRESHOLD, Options, pair
 from tribench.planning.gpu import has_gpu_driver, lacks_tf32
 from tribench.planning.limits import usable_cores
 from tribench.planning.specs import Spec, exercise_specs, specs
@@ -96,7 +96,18 @@ def plan(options: Options) -> list[Cell]:
     if not cells:
         why = "least squares has no fused mode, numpy only eager, a folder only its own files"
         raise InputError(f"nothing is selected: {why}")
+    _require_what_is_compared(options, cells)
     return cells
+
+
+def _require_what_is_compared(options: Options, cells: list[Cell]) -> None:
+    """Or the test of an upgrade would pass with nothing tested."""
+    compared = {cell.implementation.framework.name for cell in cells if cell.implementation.number}
+    for name, count in Counter(pair("--python", text)[0] for text in options.python).items():
+        if count > 1 and name not in compared:
+            raise InputError(f"--python compares environments of {name}, which is not selected")
+    if options.threshold != DEFAULT_THRESHOLD and not compared:
+        raise InputError("--threshold needs two environments: give --python FRAMEWORK=PATH twice")
 
 
 def _pairings(

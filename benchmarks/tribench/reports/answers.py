@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from tribench.reports import wording
+from tribench.reports import quantities, wording
 from tribench.reports.table import Entry, Table
 from tribench.results.records import PEER, SHIPPED, CellResult, Results
 from tribench.results.summary import by_recipe_time, by_workload, grouped, ranking, step_ratio
@@ -70,9 +70,9 @@ def summary(results: Results) -> Table:
         gains = [step_ratio(plain, fused).median for fused, plain in with_and_without_fuse(cells)]
         entries = (
             wording.name(cells[0], results.cells),
-            f"{finish}, {wording.seconds(first.recipe_seconds.median)}",
-            f"{step}, {wording.seconds(best.step_seconds.median)}",
-            wording.span(gains) if gains else "–",
+            f"{finish}, {quantities.seconds(first.recipe_seconds.median)}",
+            f"{step}, {quantities.seconds(best.step_seconds.median)}",
+            quantities.span(gains) if gains else "–",
         )
         rows.append(list(map(Entry, entries)))
     columns = ["workload", "finishes first", "fastest step", "fuse's gain"]
@@ -113,7 +113,7 @@ def _winners(cells: list[CellResult]) -> str | None:
 def _gains(cells: list[CellResult]) -> str | None:
     if not (pairs := [pair for own in by_workload(cells) for pair in with_and_without_fuse(own)]):
         return None
-    gains = wording.span([step_ratio(plain, fused).median for fused, plain in pairs])
+    gains = quantities.span([step_ratio(plain, fused).median for fused, plain in pairs])
     sooner = sum(by_recipe_time([fused, plain])[0] is fused for fused, plain in pairs)
     return (
         f"With fuse, tribench's tuned training loop, a step is {gains} as fast. It must compile "

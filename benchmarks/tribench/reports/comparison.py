@@ -12,7 +12,7 @@ from rich.text import Text
 
 from tribench import terms
 from tribench.errors import InputError
-from tribench.reports import wording
+from tribench.reports import quantities
 from tribench.results.records import PEER, STOCK_SINCE, CellResult, Results
 from tribench.results.summary import step_times
 from tribench.timing.changes import RISK, change_of
@@ -143,7 +143,7 @@ def report(comparison: Comparison) -> Iterator[RenderableType]:
     table = Table(Column("cell", overflow="fold"), "change", "new time / old", box=None)
     order = get_args(Status)
     for change in sorted(comparison.changes, key=lambda change: order.index(change.status)):
-        figures = [wording.times(change.ratio)] if change.ratio else []
+        figures = [quantities.times(change.ratio)] if change.ratio else []
         status = Text(change.status, "bold red" if change.fails else "")
         table.add_row(Text(change.name), status, Text(" ".join([*figures, change.note]).strip()))
     yield table

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tribench.reports import answers, wording
+from tribench.reports import answers, quantities, wording
 from tribench.reports.table import Entry, Table, signed
 from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import (
@@ -46,7 +46,9 @@ def headlines(results: Results) -> list[tuple[str, Table]]:
 def environments(results: Results) -> Table:
     """Where --python gives one framework several."""
     rows = [
-        list(map(Entry, (cell.name, cell.change, wording.times(cell.ratio_to_first_environment))))
+        list(
+            map(Entry, (cell.name, cell.change, quantities.times(cell.ratio_to_first_environment)))
+        )
         for cell in results.cells
         if cell.change and cell.ratio_to_first_environment
     ]
@@ -74,7 +76,7 @@ def _finish(cells: list[CellResult]) -> dict[str, Entry]:
     rivals = answers.untuned(cells)
     entries, ranked = _untimed(rivals), by_recipe_time(rivals)
     for cell in ranked:
-        time = wording.to_trained(cell) + " ‡" * bool(cell.accepted)
+        time = quantities.to_trained(cell) + " ‡" * bool(cell.accepted)
         entries[cell.label] = Entry(time, answers.first_to_finish(rivals) == [cell] != ranked)
     return entries
 
@@ -86,7 +88,7 @@ def _step(cells: list[CellResult]) -> dict[str, Entry]:
 def _fused(cells: list[CellResult]) -> dict[str, Entry]:
     entries = _step_times([cell for cell in cells if cell.mode == "fused"])
     for fused, plain in answers.with_and_without_fuse(cells):
-        entries[fused.label].beneath = f"{wording.number(step_ratio(plain, fused).median)}×"
+        entries[fused.label].beneath = f"{quantities.number(step_ratio(plain, fused).median)}×"
     return entries
 
 
@@ -94,7 +96,7 @@ def _step_times(rivals: list[CellResult]) -> dict[str, Entry]:
     entries, timed = _untimed(rivals), answers.timed(rivals)
     for cell, _, standing in ranking(timed) if timed else ():
         assert cell.step_seconds
-        time = wording.timed(cell.step_seconds) + " ‡" * bool(cell.accepted)
+        time = quantities.timed(cell.step_seconds) + " ‡" * bool(cell.accepted)
         entries[cell.label] = Entry(time, standing == "fastest")
     return entries
 
@@ -106,7 +108,7 @@ def _untimed(cells: list[CellResult]) -> dict[str, Entry]:
 def _gpu_gains(cells: list[CellResult], intervals: str) -> Table:
     rows: dict[str, dict[str, Entry]] = {}
     for cell, ratio in gpu_gains(cells):
-        entry = Entry(wording.times(ratio), ratio.is_clearly_above_one())
+        entry = Entry(quantities.times(ratio), ratio.is_clearly_above_one())
         rows.setdefault(wording.heading(cell), {})[cell.label] = entry
     notes = ["Each device in its fastest mode. Bold is a clear gain.", intervals]
     return _across("How many times faster the GPU is than its host's CPU", rows, notes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tribench.reports import wording
+from tribench.reports import quantities, wording
 from tribench.reports.table import Entry, Table
 from tribench.results.records import CellResult, Results
 from tribench.results.summary import by_recipe_time, grouped
@@ -25,9 +25,9 @@ def step_times(results: Results, cells: list[CellResult]) -> Table:
         if not (cell.step_seconds and cell.first_call_seconds):
             return Entry("not yet timed")
         beneath = (
-            f"{wording.seconds(cell.first_call_seconds.median)}, {wording.checked_error(cell)}"
+            f"{quantities.seconds(cell.first_call_seconds.median)}, {wording.checked_error(cell)}"
         )
-        step = wording.timed(cell.step_seconds) + wording.marks(cell)
+        step = quantities.timed(cell.step_seconds) + wording.marks(cell)
         return Entry(step, beneath=beneath)
 
     notes = [wording.arithmetic(results, cells)]
@@ -40,7 +40,7 @@ def recipe_times(cells: list[CellResult]) -> Table:
         if not cell.recipe_seconds:
             return Entry("not timed")
         pays = f"pays at step {cell.break_even_steps:,}" if cell.break_even_steps else ""
-        time = wording.from_cold(cell, cell.recipe_seconds) + " ‡" * bool(cell.accepted)
+        time = quantities.from_cold(cell, cell.recipe_seconds) + " ‡" * bool(cell.accepted)
         return Entry(f"{ranked.index(cell) + 1}. {time}", beneath=pays)
 
     ranked = by_recipe_time(cells)

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from tribench.options import written
-from tribench.reports import answers, wording
+from tribench.reports import answers, quantities, wording
 from tribench.reports.style import (
     DASHES,
     INK,
@@ -212,7 +212,7 @@ def _whiskers(times: list[Estimate]) -> Any:
 
 def _in_seconds(axis: Axis) -> None:
     def label(value: float) -> str:
-        number, unit = wording.seconds(value).split()
+        number, unit = quantities.seconds(value).split()
         return f"{float(number.replace(',', '')):g} {unit}"
 
     _label_logarithmic(axis, label)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from statistics import median
 
-from tribench.reports import answers, matrices, wording
+from tribench.reports import answers, matrices, quantities, wording
 from tribench.reports.table import Entry, Table, signed
 from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import best_modes, by_recipe_time, flops, ranking, step_ratio
@@ -32,7 +32,7 @@ def workload_tables(results: Results, cells: list[CellResult]) -> list[Table]:
 def against_peers(cells: list[CellResult]) -> Table:
     ours = [cell for cell in best_modes(cells) if cell.speedups]
     rows = [
-        [Entry(peer), *(Entry(wording.times(cell.speedups[peer])) for cell in ours)]
+        [Entry(peer), *(Entry(quantities.times(cell.speedups[peer])) for cell in ours)]
         for peer in (ours[0].speedups if ours else ())
     ]
     title = f"{wording.heading(cells[0])}: times faster than the usual ways"
@@ -43,7 +43,7 @@ def startup(cells: list[CellResult]) -> Table:
     rows = []
     for cell in (cell for cell in cells if cell.rounds):
         stages = ((r.import_seconds, r.build_seconds, r.first_call_seconds) for r in cell.rounds)
-        times = [wording.timed(estimate(each)) for each in zip(*stages, strict=True)]
+        times = [quantities.timed(estimate(each)) for each in zip(*stages, strict=True)]
         memory = f"{median(r.peak_host_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
         if cell.device == "gpu":
             memory += f", GPU {median(r.peak_gpu_bytes or 0 for r in cell.rounds) / 2**20:,.0f}"
@@ -86,7 +86,9 @@ def _finish(results: Results, cells: list[CellResult]) -> Table:
     rows, ranked = [], by_recipe_time(cells)
     sides = sorted({cell.mode == "fused" for cell in ranked})
     for cell in ranked:
-        time = Entry(wording.to_trained(cell), answers.first_to_finish(cells) == [cell] != ranked)
+        time = Entry(
+            quantities.to_trained(cell), answers.first_to_finish(cells) == [cell] != ranked
+        )
         times = (time if (cell.mode == "fused") == side else Entry("") for side in sides)
         steps = cell.break_even_steps
         pays = f"{steps:,} step{'s' * (steps > 1)}" if steps else "–"
@@ -111,17 +113,14 @@ def _steps(results: Results, how: str, rivals: list[CellResult], ours: list[Cell
     rows = []
     for cell, ratio, standing in ranked:
         assert cell.step_seconds
-        against = (wording.times(ratio) if ratio else "1×") + ", a tie" * (standing == "tie")
-        row = [_name(cell), Entry(wording.timed(cell.step_seconds), standing == "fastest")]
-        gain = wording.times(gains[cell.label]) if cell.label in gains else "–"
+        against = (quantities.times(ratio) if ratio else "1×") + ", a tie" * (standing == "tie")
+        row = [_name(cell), Entry(quantities.timed(cell.step_seconds), standing == "fastest")]
+        gain = quantities.times(gains[cell.label]) if cell.label in gains else "–"
         rows.append([*row, Entry(against), *([Entry(gain)] if gains else [])])
     paired = "A ratio is taken round by round, so it may differ a little from that of the times."
-    notes = [
-        "Bold is a clear winner.",
-        paired,
-        wording.intervals(results),
-        *wording.accepted(rivals),
-    ]
+    notes = ["Bold is a clear winner."] if ranked[0][2] == "fastest" else []
+    notes += [paired] if ranked[1:] or gains else []
+    notes += [wording.intervals(results), *wording.accepted(rivals)]
     if gains:
         columns.append("gain")
         notes.insert(0, f"The gain is over the same framework {answers.how_written(ours)}.")
@@ -135,10 +134,10 @@ def _details(results: Results, cells: list[CellResult]) -> Table:
 
     def first_call(cell: CellResult) -> str:
         assert cell.first_call_seconds
-        return wording.from_cold(cell, cell.first_call_seconds)
+        return quantities.from_cold(cell, cell.first_call_seconds)
 
     def speed(cell: CellResult) -> str:
-        return wording.number(flops(cell) / 1e9) if cell.step_flops else "–"
+        return quantities.number(flops(cell) / 1e9) if cell.step_flops else "–"
 
     rows = [
         [
