@@ -105,6 +105,16 @@ def test_a_cost_that_comes_back_in_every_round_is_the_cells_own(cli, clock):
     assert "uneven throughout in linear-layer small (numpy eager)" in ran.words
 
 
+@pytest.mark.parametrize("slowest", [1.8, 3.1])
+def test_a_machine_that_is_noisy_throughout_names_no_winner_between_twins(slowest):
+    """Their means lie near a limit for uneven code, which only one of the two might pass."""
+    rng, named = np.random.default_rng(0), []
+    for _ in range(500):
+        ratio = spells.paired_ratio(*rng.uniform(1, slowest, (2, 4, 27)).tolist())
+        named.append(ratio.is_clearly_above_one() or ratio.inverted().is_clearly_above_one())
+    assert np.mean(named) <= 0.05
+
+
 @pytest.mark.parametrize("every", [7, 40, 300])
 def test_a_sample_is_long_enough_to_hold_a_frequent_cost(every):
     numbers = itertools.count(1)
@@ -131,7 +141,8 @@ def test_samples_in_a_spell_are_taken_again_and_all_are_kept(cli, clock, monkeyp
     clock(lambda round, _, taken: 2 if round == 1 and taken <= 7 else 1)
     (cell,) = cli(SMALL_RUN, "--out", "r.json").cells
     assert [len(each["samples"]) for each in cell["rounds"]] == [5, 10, 5, 5]
-    assert cell["step_seconds"]["high"] == pytest.approx(1e-3)
+    assert cell["step_seconds"]["median"] == pytest.approx(1e-3)
+    assert cell["step_seconds"]["high"] == pytest.approx(1.032e-3, rel=1e-3)  # for drift alone
     assert "7 of 25 samples" in wording.intervals(tribench.load("r.json"))
 
 
@@ -145,7 +156,7 @@ def test_only_a_slow_cell_is_sampled_again_and_not_for_ever(cli, clock):
 def test_rounds_are_added_until_the_precision_is_reached(cli, clock):
     clock(lambda round, *_: 1.03 ** (-1) ** round)
     (cell,) = cli(SMALL_RUN, "--precision", "4").cells
-    assert len(cell["rounds"]) == 6 and cell["step_seconds"]["high"] < 1.04e-3
+    assert len(cell["rounds"]) == 7 and cell["step_seconds"]["high"] < 1.04e-3
     ran = cli("run linear-layer --framework numpy --precision 4 --time-limit 0.01")
     assert ran.status == 0 and "Not within ±4%: linear-layer small (numpy eager)" in ran.words
 

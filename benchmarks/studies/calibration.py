@@ -1,6 +1,6 @@
 """Tests the statistics on real times: false winners, slowdowns found, and what intervals cover.
 
-python benchmarks/studies/calibration.py [ROUNDS | FILE]
+python benchmarks/studies/calibration.py [ROUNDS | FILE...]
 
 One long run times two copies of JAX's compiled MLP and LSTM, whose steps pass between two threads
 and vary the most. Then a default run is replayed from each of its rounds, with the default rule
@@ -18,8 +18,7 @@ from statistics import fmean, median
 import tribench
 from tribench.options import DEFAULT_PRECISION, FEWEST_ROUNDS
 from tribench.results.records import CellResult, Results
-from tribench.results.summary import by_workload, excess_width, ranking, step_times
-from tribench.timing.statistics import estimate
+from tribench.results.summary import by_workload, excess_width, ranking, step_time
 
 SLOWDOWN = 1.1
 ROUNDS_IN_TIME = 5  # the most that a default run has time for on two cores
@@ -49,17 +48,17 @@ def slowed(cell: CellResult) -> CellResult:
 
 
 def covers(cell: CellResult, in_the_long_run: CellResult) -> bool:
-    time = estimate(step_times(cell))
+    time = step_time(cell)
     assert time.low and time.high
-    return time.low <= estimate(step_times(in_the_long_run)).median <= time.high
+    return time.low <= step_time(in_the_long_run).median <= time.high
 
 
-def main(results: Results) -> bool:
+def main(pairs: list[list[CellResult]]) -> bool:
     named, found = [], []
     covered: list[bool] = []
     shuffled: list[bool] = []
     widths: list[float] = []
-    for twins in by_workload(results.cells):
+    for twins in pairs:
         order = range(len(twins[0].rounds))
         for cells in default_runs(twins, order):
             named.append(ranking(cells)[0][2] == "fastest")
@@ -67,7 +66,7 @@ def main(results: Results) -> bool:
                 best, _, standing = ranking([first, slowed(second)])[0]
                 found.append(best is first and standing == "fastest")
             covered += map(covers, cells, twins)
-            widths += (estimate(step_times(cell)).width for cell in cells)
+            widths += (step_time(cell).width for cell in cells)
         for seed in range(10):
             for cells in default_runs(twins, random.Random(seed).sample(order, len(order))):
                 shuffled += map(covers, cells, twins)
@@ -80,5 +79,6 @@ def main(results: Results) -> bool:
 
 
 if __name__ == "__main__":
-    asked = sys.argv[1] if sys.argv[1:] else "50"
-    sys.exit(not main(long_run(int(asked)) if asked.isdigit() else tribench.load(asked)))
+    asked = sys.argv[1:] or ["50"]
+    records = [long_run(int(asked[0]))] if asked[0].isdigit() else map(tribench.load, asked)
+    sys.exit(not main([twins for each in records for twins in by_workload(each.cells)]))

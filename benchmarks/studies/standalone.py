@@ -28,7 +28,7 @@ from tribench.results.records import CellResult
 from tribench.results.summary import until_first_step
 from tribench.tasks import tasks
 from tribench.timing.machine import control_seconds
-from tribench.timing.spells import SLOW_ROUND
+from tribench.timing.spells import SUSPECT_ROUND
 
 ALLOWED = 0.15
 ATTEMPTS = 3
@@ -61,7 +61,7 @@ def ratio_when_calm(cell: CellResult, whole: bool) -> float:
     calm = min(each.control_seconds for each in cell.rounds)
     for _ in range(ATTEMPTS):
         ratio = ratio_to_file(cell, whole)
-        if median(control_seconds() for _ in range(9)) <= SLOW_ROUND * calm:
+        if median(control_seconds() for _ in range(9)) <= SUSPECT_ROUND * calm:
             break
     return ratio
 

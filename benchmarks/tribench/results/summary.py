@@ -9,7 +9,7 @@ from tribench.results.records import PEER, CellResult, Results
 from tribench.terms import Standing
 from tribench.timing import spells
 from tribench.timing.changes import RISK, change_of
-from tribench.timing.statistics import Estimate, estimate
+from tribench.timing.statistics import UNSEEN_DRIFT, Estimate, estimate
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -20,7 +20,7 @@ def summarise(results: Results) -> None:
     for cell in timed:
         cold = [each for each in cell.rounds if each.cold]  # the first alone, but for --startup
         cell.first_call_seconds = estimate([each.first_call_seconds for each in cold])
-        cell.step_seconds = estimate(step_times(cell))
+        cell.step_seconds = step_time(cell)
         if cell.implementation != PEER:  # whose first call is many steps
             later_steps = cell.step_seconds.scaled(cell.recipe_steps - 1)
             cell.recipe_seconds = until_first_step(cell).plus(later_steps)
@@ -49,6 +49,10 @@ def step_times(cell: CellResult) -> list[float]:
     return spells.medians(cell.samples)
 
 
+def step_time(cell: CellResult) -> Estimate:
+    return estimate(step_times(cell), drift=UNSEEN_DRIFT)
+
+
 def slow_samples(cell: CellResult) -> int:
     """How many were left out."""
     if spells.is_uneven(cell.samples):
@@ -58,7 +62,7 @@ def slow_samples(cell: CellResult) -> int:
 
 def excess_width(cells: list[CellResult], precision: float) -> float:
     """By how much their intervals are wider than that, in all."""
-    return sum(max(estimate(step_times(cell)).width - precision, 0) for cell in cells)
+    return sum(max(step_time(cell).width - precision, 0) for cell in cells)
 
 
 def step_ratio(above: CellResult, below: CellResult, risk: float = 0.05) -> Estimate:
@@ -79,7 +83,7 @@ def by_recipe_time(cells: list[CellResult]) -> list[CellResult]:
 
 def ranking(rivals: list[CellResult]) -> list[tuple[CellResult, Estimate | None, Standing | None]]:
     """Fastest first, each with its ratio to that one. A winner must clearly beat all the rest."""
-    best, *rest = sorted(rivals, key=lambda cell: estimate(step_times(cell)).median)
+    best, *rest = sorted(rivals, key=lambda cell: step_time(cell).median)
     ratios = [step_ratio(cell, best) for cell in rest]
     if not rest or any(ratio.low is None for ratio in ratios):
         return [(best, None, None), *((c, r, None) for c, r in zip(rest, ratios, strict=True))]

@@ -4,6 +4,7 @@ Other work only ever adds time, so a cell's fastest samples show what it takes w
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import fmean, median
 
 from tribench.timing.statistics import Estimate, estimate
@@ -11,9 +12,10 @@ from tribench.timing.statistics import Estimate, estimate
 Samples = Sequence[float]  # of one cell in one round
 
 SLOW_SAMPLE = 1.05  # times the round's fastest
-SLOW_ROUND = 1.15  # times the others. Less would cut into the machine's drift, and hide it.
-# Limits for a round's mean divided by its undisturbed median. On a very noisy machine, steady
-# code stayed under the first in at least one round, and under the second in most.
+SUSPECT_ROUND = 1.15  # times an earlier one, so that it takes further samples
+SLOW_ROUND = 1.35  # times the others. Less would cut into the machine's drift, and hide it.
+# Limits for a round's mean divided by its undisturbed median. A noisy machine can take steady code
+# past the first, but hardly past the second.
 UNEVEN, VERY_UNEVEN = 1.3, 2.0
 ENOUGH = 3  # samples in a round that are not slow
 ROUNDS_FOR_EACH_LEFT_OUT = 4
@@ -31,12 +33,17 @@ def time_of(samples: Samples) -> float:
 def is_uneven(rounds: Sequence[Samples]) -> bool:
     """Whether slow samples keep coming back, as when the code pays a cost every so many steps."""
     excess = [fmean(each) / time_of(each) for each in rounds]
-    return min(excess) > UNEVEN or median(excess) > VERY_UNEVEN
+    return median(excess) > VERY_UNEVEN or (min(excess) > UNEVEN and all(map(has_gap, rounds)))
+
+
+def has_gap(samples: Samples) -> bool:
+    """A cost in the code parts the samples into two groups. A noisy machine spreads them out."""
+    return any(slower > UNEVEN * faster for faster, slower in pairwise(sorted(samples)))
 
 
 def needs_more(earlier: Sequence[Samples], samples: Samples) -> bool:
     """Whether the cell is uneven, or its present round is slow or has few samples that count."""
-    is_slow = any(time_of(samples) > SLOW_ROUND * time_of(each) for each in earlier)
+    is_slow = any(time_of(samples) > SUSPECT_ROUND * time_of(each) for each in earlier)
     return is_slow or is_uneven([*earlier, samples]) or len(undisturbed(samples)) < ENOUGH
 
 
@@ -64,5 +71,8 @@ def paired_ratio(
     above: Sequence[Samples], below: Sequence[Samples], risk: float = 0.05
 ) -> Estimate:
     """Round by round. The two took turns within seconds, so the machine's drift cancels."""
-    pairs = zip(counted(above[: len(below)]), counted(below[: len(above)]), strict=True)
+    above, below = above[: len(below)], below[: len(above)]
+    if is_uneven(above) or is_uneven(below):  # so that both bear the machine's noise
+        return estimate([fmean(a) / fmean(b) for a, b in zip(above, below, strict=True)], risk)
+    pairs = zip(counted(above), counted(below), strict=True)
     return estimate([median(a) / median(b) for a, b in pairs if a and b], risk)

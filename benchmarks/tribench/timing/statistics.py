@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from statistics import fmean, geometric_mean, stdev
 
 WORTH_NAMING = 1.03  # a smaller gap is a tie, however sure
+UNSEEN_DRIFT = 0.02  # a machine's speed also varies more slowly than a short run can show
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,16 @@ class Estimate:
         return self.low is not None and self.low > 1 and self.median > WORTH_NAMING
 
 
-def estimate(values: Sequence[float], risk: float = 0.05) -> Estimate:
-    """From one value per process: their geometric mean, with Student's interval."""
+def estimate(values: Sequence[float], risk: float = 0.05, drift: float = 0.0) -> Estimate:
+    """From one value per process: their geometric mean, with Student's interval.
+
+    `drift` is a standard deviation that is added to theirs.
+    """
     logs = [math.log(value) for value in values]
     if len(logs) == 1:
         return Estimate(values[0])
-    return _interval(fmean(logs), stdev(logs) / math.sqrt(len(logs)), len(logs) - 1, risk)
+    error = math.hypot(stdev(logs), drift) / math.sqrt(len(logs))
+    return _interval(fmean(logs), error, len(logs) - 1, risk)
 
 
 def unpaired_ratio(above: Sequence[float], below: Sequence[float], risk: float) -> Estimate:
