@@ -109,11 +109,7 @@ def awkward():
         if cell.framework == "jax":
             cell.label = cell.implementation = NASTY
     failed = results.cells[0]
-    failed.verdict, failed.reason, failed.rounds, failed.step_seconds = (
-        "disagrees",
-        "a halved loss",
-        [],
-        None,
-    )
+    failed.verdict, failed.reason, failed.rounds = "disagrees", "a halved loss", []
+    failed.step_seconds = failed.recipe_seconds = None
     save(results, Path("awkward.json"))
     return "awkward.json"

@@ -195,7 +195,8 @@ def test_compare_on_the_command_line_names_what_differs(cli, sample):
     Path("new.json").write_text(to_json(new))
     ran = cli("compare old.json new.json")
     assert ran.status == 1 and "slower" in ran.out and "99" in ran.out
-    assert cli("compare old.json new.json --threshold 25").status == 0
+    allowed = cli("compare old.json new.json --threshold 25 --json")
+    assert allowed.status == 0 and "slower, but within the threshold" in allowed.out
     document = json.loads(cli("compare old.json new.json --json").out)
     assert not document["ok"] and document["changes"][0]["ratio"]["median"] == pytest.approx(1.2)
 

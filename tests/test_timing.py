@@ -1,19 +1,27 @@
 """The statistics and the sampling, on simulated clocks. No test here depends on real speed."""
 
+import copy
 import itertools
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
 import tribench
+from published import PUBLISHED
 from tribench.harness import measuring
 from tribench.harness.measuring import WorkloadRound
+from tribench.interface import Process
 from tribench.reports import quantities, wording
+from tribench.results.summary import first_to_finish
 from tribench.timing import machine, spells
 from tribench.timing.sampling import MOST_FURTHER_SAMPLES, SAMPLE_SECONDS, SAMPLES, warm_up
 from tribench.timing.statistics import Estimate, estimate
+from tribench.workers.hosted import HostedTrainer
 from tribench.workers.process import Worker
+from tribench_numpy import linear_layer, runtime
+from tribench_numpy.training import Trainer
 
 SMALL_RUN = "run linear-layer --framework numpy --json"
 
@@ -120,6 +128,33 @@ def test_a_sample_is_long_enough_to_hold_a_frequent_cost(every):
     numbers = itertools.count(1)
     size = warm_up(lambda n: sum(0.1 if next(numbers) % every == 0 else 1e-5 for _ in range(n)))
     assert size.steps >= 3 * every and size.steps * 0.1 / every < 3
+
+
+@pytest.mark.parametrize("every", [3000, 6000, 9000])
+@pytest.mark.parametrize("start", [0, 1200])
+def test_a_cost_that_keeps_time_with_the_samples_counts_once(monkeypatch, every, start):
+    """A lead-in and a sample are 3,000 steps, so the cost always falls in the same one of them."""
+    numbers = itertools.count(start + 1)
+
+    def clock(cell, steps):
+        cell.compiled_in.append(False)
+        return sum(1e-5 + 4e-5 * every * (next(numbers) % every == 0) for _ in range(steps))
+
+    monkeypatch.setattr(HostedTrainer, "_clock", clock)
+    workload = tribench.workload("linear-layer").workload
+    make, process = partial(Trainer, workload=workload), Process("cpu", "float32", 1, False)
+    cell = HostedTrainer(lambda: linear_layer, make, workload, runtime, process, "eager")
+    rounds = [[cell.sample(2000, 1000, True) / 2000 for _ in range(6)] for _ in range(4)]
+    assert spells.medians(rounds) == pytest.approx([5e-5] * 4)
+
+
+@pytest.mark.parametrize(("slower", "firsts"), [(1.4, 2), (3, 1)])
+def test_a_first_call_that_was_timed_once_decides_only_a_clear_finish(slower, firsts):
+    cells = [cell for cell in tribench.load(PUBLISHED).cells if cell.name.startswith("least")]
+    first, second = cells[0], copy.deepcopy(cells[0])
+    second.rounds[0].first_call_seconds *= slower
+    second.recipe_seconds = first.recipe_seconds.scaled(slower)
+    assert first_to_finish([second, first]) == [first, second][:firsts]
 
 
 def test_a_cell_that_fails_in_a_later_round_loses_its_times(cli, edited):

@@ -32,8 +32,9 @@ class WarmCell:
 
     def sample(self) -> float:
         """Seconds for a step. A peer's calls have a fixed length, and are long anyway."""
-        lead_in = 0 if self.live.cell.implementation.peer else self.size.lead_in
-        return self.live.hosted.sample(self.size.steps, lead_in) / self.size.steps
+        implementation, steps = self.live.cell.implementation, self.size.steps
+        lead_in = 0 if implementation.peer else self.size.lead_in
+        return self.live.hosted.sample(steps, lead_in, bool(implementation.user)) / steps
 
 
 class WorkloadRound:

@@ -7,7 +7,14 @@ from statistics import median
 from tribench.reports import quantities, wording
 from tribench.reports.table import Entry, Table
 from tribench.results.records import PEER, SHIPPED, CellResult, Results
-from tribench.results.summary import by_recipe_time, by_workload, grouped, ranking, step_ratio
+from tribench.results.summary import (
+    by_recipe_time,
+    by_workload,
+    first_to_finish,
+    grouped,
+    ranking,
+    step_ratio,
+)
 from tribench.terms import Standing
 from tribench.timing.statistics import WORTH_NAMING
 
@@ -28,12 +35,6 @@ def timed(cells: list[CellResult]) -> list[CellResult]:
 def with_and_without_fuse(cells: list[CellResult]) -> list[tuple[CellResult, CellResult]]:
     plain = {cell.label: cell for cell in timed(untuned(cells))}
     return [(c, plain[c.label]) for c in timed(cells) if c.mode == "fused" and c.label in plain]
-
-
-def first_to_finish(rivals: list[CellResult]) -> list[CellResult]:
-    """Several, where they are too close to name one."""
-    times = [(c, c.recipe_seconds.median) for c in by_recipe_time(rivals) if c.recipe_seconds]
-    return [cell for cell, seconds in times if seconds <= WORTH_NAMING * times[0][1]]
 
 
 def how_written(cells: list[CellResult]) -> str:
@@ -76,7 +77,9 @@ def summary(results: Results) -> Table:
         )
         rows.append(list(map(Entry, entries)))
     columns = ["workload", "finishes first", "fastest step", "fuse's gain"]
-    notes = [modes_used(results.cells), "≈ is a tie. The gain is in the speed of a step."]
+    has_tie = any("≈" in entry.text for row in rows for entry in row)
+    legend = "≈ is a tie. " * has_tie + "The gain is in the speed of a step."
+    notes = [modes_used(results.cells), legend]
     if results.rounds == 1:
         notes.append("With one round, these are only the shortest times, and no winners.")
     return Table("Summary", columns, rows, 3, notes + wording.accepted(results.cells))
@@ -128,7 +131,8 @@ def _certainty(results: Results) -> Iterator[str]:
     if others:
         yield f"{agreeing} of {len(cells)} programs agree with {reference} ({others})."
     else:
-        every = "The program agrees" if agreeing == 1 else f"All {agreeing} programs agree"
+        few = {1: "The program agrees", 2: "Both programs agree"}
+        every = few.get(agreeing, f"All {agreeing} programs agree")
         yield f"{every} with {reference}, for the steps that were checked."
     if widths := [c.step_seconds.width for c in cells if c.step_seconds and c.step_seconds.high]:
         yield (
@@ -136,7 +140,7 @@ def _certainty(results: Results) -> Iterator[str]:
             f"the least certain to within {max(widths) + 1:.2f} (95% intervals)."
         )
     if any(cell.mode != "eager" for cell in timed(cells)) and not results.startup:
-        yield "Compiling was timed once, so a close finish could go either way."
+        yield "Compiling was timed once, so a close finish counts as a tie."
     yield from wording.accepted(cells)
     if not results.complete:
         yield "The run is unfinished."

@@ -50,7 +50,7 @@ class Comparison:
 
 def compare_results(old: Results, new: Results, threshold: float = 0.1) -> Comparison:
     if not 0 <= threshold < 100:
-        raise InputError("the threshold must be a percentage from 0")
+        raise InputError("the threshold must be at least 0% and under 10,000%")
     before, after = ({_identity(cell): cell for cell in each.cells} for each in (old, new))
     pairs = [(before.get(key), after.get(key)) for key in before | after]
     timed = [(a, b) for a, b in pairs if a and b and not _obstacle(a, b, old, new)]
@@ -87,7 +87,7 @@ def _obstacle(a: CellResult, b: CellResult, old: Results, new: Results) -> str:
     if machines[0] != machines[1] or len({each and each.gpu for each in software}) > 1:
         return "other hardware"
     if len(a.rounds) + len(b.rounds) < 3:
-        return "one process each (--quick)"
+        return "only one round in each"
     return ""
 
 
@@ -106,7 +106,9 @@ def _change(old: CellResult, new: CellResult, risk: float, threshold: float) -> 
     both = [raw, raw.scaled(1 / drift)]
     least = min(both, key=lambda ratio: abs(ratio.median - 1))
     status = change_of(both, threshold)
-    return Change(new.name, status, least, fails=status == "slower")
+    is_allowed = status == "unchanged" and least.is_clearly_above_one()
+    note = "slower, but within the threshold" if is_allowed else ""
+    return Change(new.name, status, least, note, fails=status == "slower")
 
 
 def _differences(old: Results, new: Results) -> list[str]:

@@ -8,6 +8,7 @@ from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import (
     by_recipe_time,
     by_workload,
+    first_to_finish,
     gpu_gains,
     grouped,
     ranking,
@@ -23,11 +24,7 @@ def headlines(results: Results) -> list[tuple[str, Table]]:
     for cells in grouped(ours, lambda cell: cell.machine).values() if results.kind == "run" else ():
         how, modes = answers.how_written(cells), answers.modes_used(cells)
         intervals = wording.intervals(results)
-        finish = [
-            modes,
-            wording.about_finishing(results),
-            "Bold is the first in its row, by over 3%.",
-        ]
+        finish = [modes, wording.about_finishing(results), "Bold is clearly the first in its row."]
         step = [modes, "Bold is a clear winner in its row.", intervals]
         fused = [f"After each time, its gain over the same framework {how}.", *step[1:]]
         tables = [
@@ -77,7 +74,7 @@ def _finish(cells: list[CellResult]) -> dict[str, Entry]:
     entries, ranked = _untimed(rivals), by_recipe_time(rivals)
     for cell in ranked:
         time = quantities.to_trained(cell) + " ‡" * bool(cell.accepted)
-        entries[cell.label] = Entry(time, answers.first_to_finish(rivals) == [cell] != ranked)
+        entries[cell.label] = Entry(time, first_to_finish(rivals) == [cell] != ranked)
     return entries
 
 

@@ -6,7 +6,14 @@ from statistics import median
 from tribench.reports import answers, matrices, quantities, wording
 from tribench.reports.table import Entry, Table, signed
 from tribench.results.records import PEER, CellResult, Results
-from tribench.results.summary import best_modes, by_recipe_time, flops, ranking, step_ratio
+from tribench.results.summary import (
+    best_modes,
+    by_recipe_time,
+    first_to_finish,
+    flops,
+    ranking,
+    step_ratio,
+)
 from tribench.timing.statistics import estimate
 
 
@@ -86,9 +93,7 @@ def _finish(results: Results, cells: list[CellResult]) -> Table:
     rows, ranked = [], by_recipe_time(cells)
     sides = sorted({cell.mode == "fused" for cell in ranked})
     for cell in ranked:
-        time = Entry(
-            quantities.to_trained(cell), answers.first_to_finish(cells) == [cell] != ranked
-        )
+        time = Entry(quantities.to_trained(cell), first_to_finish(cells) == [cell] != ranked)
         times = (time if (cell.mode == "fused") == side else Entry("") for side in sides)
         steps = cell.break_even_steps
         pays = f"{steps:,} step{'s' * (steps > 1)}" if steps else "–"

@@ -55,13 +55,17 @@ def intervals(results: Results) -> str:
     if slow := sum(map(slow_samples, timed)):
         taken = sum(len(each) for cell in timed for each in cell.samples)
         sentence += f" {slow:,} of {taken:,} samples count as disturbed, and are left out."
-    if uneven := [f"{c.workload} ({c.label} {c.mode})" for c in timed if is_uneven(c.samples)]:
-        more = f" and {len(uneven) - 3} more" if len(uneven) > 3 else ""
+    if uneven := by_workload(cell for cell in timed if is_uneven(cell.samples)):
+        where = "; ".join(f"{cells[0].workload} ({_programs(cells)})" for cells in uneven)
         sentence += (
-            f" Samples were uneven throughout in {', '.join(uneven[:3])}{more}, because of the "
-            "code or the machine. There the time is the mean of them all."
+            f" Samples were uneven throughout in {where}, because of the code or the machine. "
+            "There the time is the mean of them all."
         )
     return sentence
+
+
+def _programs(cells: list[CellResult]) -> str:
+    return ", ".join(f"{cell.label} {cell.mode}" for cell in cells)
 
 
 def imprecise(results: Results) -> str | None:
@@ -69,9 +73,9 @@ def imprecise(results: Results) -> str | None:
     wanted, parts = results.precision, []
     for cells in by_workload(cell for cell in results.cells if wanted and cell.step_seconds):
         wide = [c for c in cells if wanted and c.step_seconds and c.step_seconds.width > wanted]
-        names = ", ".join(f"{cell.label} {cell.mode}" for cell in wide)
+        names = _programs(wide)
         if len(wide) > 3:
-            narrow = ", ".join(f"{c.label} {c.mode}" for c in cells if c not in wide)
+            narrow = _programs([c for c in cells if c not in wide])
             names = min(names, f"all but {narrow}" if narrow else "all", key=len)
         where = cells[0].workload + " on the GPU" * (cells[0].device == "gpu")
         parts += [f"{where} ({names})"] if wide else []

@@ -117,7 +117,8 @@ def _require_sense(results: Results) -> None:
             raise ValueError(f"{cell.name} has a time that is missing or not above zero")
         if cell.verdict != "agrees" and (cell.rounds or cell.step_seconds):
             raise ValueError(f"{cell.name} has a time, although it does not agree")
-        if bool(cell.rounds) != bool(cell.step_seconds and cell.first_call_seconds):
+        derived = (cell.step_seconds, cell.first_call_seconds)
+        if bool(cell.rounds) != all(derived) or (cell.recipe_seconds and not cell.rounds):
             raise ValueError(f"{cell.name} has only some of its times")
         if cell.rounds and not any(each.cold for each in cell.rounds):
             raise ValueError(f"{cell.name} has no first round")

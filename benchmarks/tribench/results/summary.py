@@ -9,7 +9,7 @@ from tribench.results.records import PEER, CellResult, Results
 from tribench.terms import Standing
 from tribench.timing import spells
 from tribench.timing.changes import RISK, change_of
-from tribench.timing.statistics import UNSEEN_DRIFT, Estimate, estimate
+from tribench.timing.statistics import ONCE_MEASURED, UNSEEN_DRIFT, WORTH_NAMING, Estimate, estimate
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -79,6 +79,18 @@ def until_first_step(cell: CellResult) -> Estimate:
 def by_recipe_time(cells: list[CellResult]) -> list[CellResult]:
     timed = ((cell.recipe_seconds.median, i) for i, cell in enumerate(cells) if cell.recipe_seconds)
     return [cells[i] for _, i in sorted(timed)]
+
+
+def first_to_finish(rivals: list[CellResult]) -> list[CellResult]:
+    """Several, where their times are too close, or too uncertain, to name one."""
+    ranges = [(cell, *_recipe_range(cell)) for cell in by_recipe_time(rivals)]
+    return [cell for cell, shortest, _ in ranges if shortest <= ranges[0][2]]
+
+
+def _recipe_range(cell: CellResult) -> tuple[float, float]:
+    first_low, first_high = until_first_step(cell).ends(ONCE_MEASURED)
+    rest_low, rest_high = step_time(cell).scaled(cell.recipe_steps - 1).ends(WORTH_NAMING)
+    return first_low + rest_low, first_high + rest_high
 
 
 def ranking(rivals: list[CellResult]) -> list[tuple[CellResult, Estimate | None, Standing | None]]:

@@ -10,6 +10,7 @@ FUSED_SECONDS = 0.04  # a call of a fused loop looks for changes in the model, f
 PEER_SECONDS = 0.4  # entering Keras's fit takes milliseconds, which must not count against it
 # A worker idles between its samples, and its next 10 ms are slow. A script that trains never idles.
 LEAD_IN_SECONDS, LONG_STEP_SECONDS = 0.01, 0.04
+FAR_SLOWER = 2.0  # more than waking up can explain
 SAMPLES, MOST_FURTHER_SAMPLES = 5, 25
 FEWEST_SAMPLES, SLOW_SECONDS = 3, 0.25  # where a sample takes that long
 LONGEST_SECONDS = 2.0  # of a sample, unless one step takes longer
@@ -33,6 +34,16 @@ class SampleSize:
         """The untimed steps before a sample. In a long step, the slow start does not matter."""
         is_long = self.step_seconds > LONG_STEP_SECONDS
         return 0 if is_long else math.ceil(LEAD_IN_SECONDS / self.step_seconds)
+
+
+def with_lead_in(seconds: float, steps: int, lead_in_seconds: float, lead_in: int) -> float:
+    """A sample's seconds, at the pace of both parts together if one was far slower than the other.
+
+    Or a cost that comes every so many steps could keep falling in the lead-in, or never.
+    """
+    if 1 / FAR_SLOWER < (lead_in_seconds / lead_in) / (seconds / steps) < FAR_SLOWER:
+        return seconds
+    return (seconds + lead_in_seconds) * steps / (steps + lead_in)
 
 
 def warm_up(timer: Timer, target: float = SAMPLE_SECONDS, steps_per_call: int = 1) -> SampleSize:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from statistics import fmean, geometric_mean, stdev
 
 WORTH_NAMING = 1.03  # a smaller gap is a tie, however sure
+ONCE_MEASURED = 1.25  # a first call is taken to be right within this factor
 UNSEEN_DRIFT = 0.02  # a machine's speed also varies more slowly than a short run can show
 
 
@@ -31,6 +32,12 @@ class Estimate:
     def inverted(self) -> "Estimate":
         low, high = (None if x is None else 1 / x for x in (self.high, self.low))
         return Estimate(1 / self.median, low, high)
+
+    def ends(self, factor: float) -> tuple[float, float]:
+        """Of its interval. Where it has none, that factor below and above it."""
+        if self.low is None or self.high is None:
+            return self.median / factor, self.median * factor
+        return self.low, self.high
 
     @property
     def width(self) -> float:

@@ -19,6 +19,7 @@ from tribench.interface import (
     Workload,
 )
 from tribench.terms import Mode
+from tribench.timing.sampling import with_lead_in
 from tribench.workers.messages import CellFailure, Description, Diagnosis, Progress
 from tribench.workers.observing import calls_made, lines_run
 
@@ -90,12 +91,13 @@ class Hosted(Generic[R]):
     def advance_singly(self, steps: int) -> list[Progress]:
         return [self.advance(1) for _ in range(steps)]
 
-    def sample(self, steps: int, lead_in: int = 0) -> float:
-        """Seconds for so many steps, which directly follow `lead_in` untimed ones."""
+    def sample(self, steps: int, lead_in: int = 0, may_be_uneven: bool = False) -> float:
+        """Seconds for so many steps, which directly follow `lead_in` others."""
         self._rewind()
-        if lead_in:
-            self._clock(lead_in)
+        lead_in_seconds = self._clock(lead_in) if lead_in else 0.0
         seconds = self._clock(steps)
+        if lead_in and may_be_uneven:
+            seconds = with_lead_in(seconds, steps, lead_in_seconds, lead_in)
         if self.compiled_in[-1] and not self._may_always_compile():
             raise CellFailure("error", "something was traced or compiled inside the clock")
         return seconds
