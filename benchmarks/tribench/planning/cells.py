@@ -101,7 +101,7 @@ def plan(options: Options) -> list[Cell]:
 
 
 def _require_what_is_compared(options: Options, cells: list[Cell]) -> None:
-    """Or the test of an upgrade would pass with nothing tested."""
+    """Refuses a test of an upgrade that compares nothing, since it would always pass."""
     compared = {cell.implementation.framework.name for cell in cells if cell.implementation.number}
     for name, count in Counter(pair("--python", text)[0] for text in options.python).items():
         if count > 1 and name not in compared:

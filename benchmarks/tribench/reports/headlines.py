@@ -8,7 +8,7 @@ from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import (
     by_recipe_time,
     by_workload,
-    first_to_finish,
+    clearly_first,
     gpu_gains,
     grouped,
     ranking,
@@ -71,10 +71,10 @@ def _across(title: str, rows: dict[str, dict[str, Entry]], notes: list[str]) -> 
 
 def _finish(cells: list[CellResult]) -> dict[str, Entry]:
     rivals = answers.untuned(cells)
-    entries, ranked = _untimed(rivals), by_recipe_time(rivals)
+    entries, ranked, winner = _untimed(rivals), by_recipe_time(rivals), clearly_first(rivals)
     for cell in ranked:
         time = quantities.to_trained(cell) + " ‡" * bool(cell.accepted)
-        entries[cell.label] = Entry(time, first_to_finish(rivals) == [cell] != ranked)
+        entries[cell.label] = Entry(time, cell is winner)
     return entries
 
 

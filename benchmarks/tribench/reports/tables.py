@@ -9,7 +9,7 @@ from tribench.results.records import PEER, CellResult, Results
 from tribench.results.summary import (
     best_modes,
     by_recipe_time,
-    first_to_finish,
+    clearly_first,
     flops,
     ranking,
     step_ratio,
@@ -90,10 +90,10 @@ def _taught(cells: list[CellResult]) -> list[str]:
 
 
 def _finish(results: Results, cells: list[CellResult]) -> Table:
-    rows, ranked = [], by_recipe_time(cells)
+    rows, ranked, winner = [], by_recipe_time(cells), clearly_first(cells)
     sides = sorted({cell.mode == "fused" for cell in ranked})
     for cell in ranked:
-        time = Entry(quantities.to_trained(cell), first_to_finish(cells) == [cell] != ranked)
+        time = Entry(quantities.to_trained(cell), cell is winner)
         times = (time if (cell.mode == "fused") == side else Entry("") for side in sides)
         steps = cell.break_even_steps
         pays = f"{steps:,} step{'s' * (steps > 1)}" if steps else "–"

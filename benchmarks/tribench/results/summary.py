@@ -87,6 +87,12 @@ def first_to_finish(rivals: list[CellResult]) -> list[CellResult]:
     return [cell for cell, shortest, _ in ranges if shortest <= ranges[0][2]]
 
 
+def clearly_first(rivals: list[CellResult]) -> CellResult | None:
+    """None in a tie, and where it had no rival with a time."""
+    firsts = first_to_finish(rivals)
+    return firsts[0] if len(firsts) == 1 < len(by_recipe_time(rivals)) else None
+
+
 def _recipe_range(cell: CellResult) -> tuple[float, float]:
     first_low, first_high = until_first_step(cell).ends(ONCE_MEASURED)
     rest_low, rest_high = step_time(cell).scaled(cell.recipe_steps - 1).ends(WORTH_NAMING)

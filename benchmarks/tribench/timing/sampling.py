@@ -39,7 +39,7 @@ class SampleSize:
 def with_lead_in(seconds: float, steps: int, lead_in_seconds: float, lead_in: int) -> float:
     """A sample's seconds, at the pace of both parts together if one was far slower than the other.
 
-    Or a cost that comes every so many steps could keep falling in the lead-in, or never.
+    Otherwise a cost that comes every so many steps could always fall in the same part.
     """
     if 1 / FAR_SLOWER < (lead_in_seconds / lead_in) / (seconds / steps) < FAR_SLOWER:
         return seconds
