@@ -6,7 +6,7 @@
 # Each environment takes several GB, in .venv-lowest or .venv-newest. It needs uv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-declare -A python=([lowest]=3.11 [newest]=3.13) resolution=([lowest]=lowest-direct [newest]=highest)
+declare -A python=([lowest]=3.12 [newest]=$(<.python-version)) resolution=([lowest]=lowest-direct [newest]=highest)
 
 for which in ${@:-lowest newest}; do
   bin=.venv-$which/bin

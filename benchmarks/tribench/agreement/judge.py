@@ -1,7 +1,6 @@
 """What the harness asks of the judge of a workload, whatever the kind of its task."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
 
 from tribench.agreement.findings import Finding
 from tribench.agreement.precision import Precision
@@ -9,17 +8,15 @@ from tribench.agreement.reference import Reference
 from tribench.interface import Array, Weights, Workload
 from tribench.workers.hosted import HostedSolver, HostedTrainer
 
-H = TypeVar("H", bound=HostedSolver | HostedTrainer)
 
-
-class CellJudge(ABC, Generic[H]):
+class CellJudge[H: HostedSolver | HostedTrainer](ABC):
     """Its methods raise the first `Fault`, or give a finding that is not `disagrees`."""
 
     def __init__(self, workload: Workload, steps: int) -> None:
         """`steps` is how many the check of each cell takes."""
         self.workload, self.steps = workload, steps
 
-    def before_first_call(self, cell: H) -> None:
+    def before_first_call(self, cell: H) -> None:  # noqa: B027
         """What can be told from the model as it was built."""
 
     @abstractmethod
@@ -31,7 +28,7 @@ class CellJudge(ABC, Generic[H]):
         """After a cell was timed in calls of so many steps: it must still be doing the work."""
 
 
-class Judge(CellJudge[H]):
+class Judge[H: HostedSolver | HostedTrainer](CellJudge[H]):
     """Of a shipped task, whose reference can be asked for any step."""
 
     def __init__(self, reference: Reference, workload: Workload, steps: int) -> None:
@@ -39,7 +36,9 @@ class Judge(CellJudge[H]):
         self.reference = reference
 
     @abstractmethod
-    def follow(self, cell: H, precision: Precision, steps: int, seconds: float) -> Finding:
+    def follow[H: HostedSolver | HostedTrainer](
+        self, cell: H, precision: Precision, steps: int, seconds: float
+    ) -> Finding:
         """The longer check of a user's file, newly built: up to so many steps, if time allows."""
 
     @abstractmethod

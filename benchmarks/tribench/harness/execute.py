@@ -77,14 +77,16 @@ def _look_before_starting(session: Session) -> None:
     """Only a worker knows its GPU and its versions, and either can be a reason to refuse."""
     options = session.options
     refusals: dict[str, None] = {}
+    lacks_gpu = "gpu" in options.device
     for cell in {(cell.implementation, cell.process): cell for cell in session.cells}.values():
-        wanted_gpu = cell.process.device == "gpu" and "gpu" in options.device
-        if wanted_gpu or options.resume:
+        if options.resume or (lacks_gpu and cell.process.device == "gpu"):
             with session.new_pool() as pool:
                 try:
-                    session.recorder.note_software(cell, pool.worker(cell)[1])
+                    software = pool.worker(cell)[1]
                 except CellFailure as failure:
                     refusals[failure.reason] = None
-    software = session.recorder.results.environment.software.values()
-    if "gpu" in options.device and not any(each.gpu for each in software):
+                    continue
+            session.recorder.note_software(cell, software)
+            lacks_gpu &= not software.gpu
+    if lacks_gpu:
         raise InputError(f"--device gpu: {'; '.join(refusals)}")

@@ -3,16 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
 
 from tribench.results.records import PEER, CellResult, Results
 from tribench.terms import Standing
 from tribench.timing import spells
 from tribench.timing.changes import RISK, change_of
 from tribench.timing.statistics import ONCE_MEASURED, UNSEEN_DRIFT, WORTH_NAMING, Estimate, estimate
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 
 def summarise(results: Results) -> None:
@@ -132,7 +128,9 @@ def flops(cell: CellResult) -> float:
     return cell.step_flops / cell.step_seconds.median
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key: Hashable](
+    items: Iterable[Item], key: Callable[[Item], Key]
+) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

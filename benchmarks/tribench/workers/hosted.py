@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
 from types import ModuleType
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -23,13 +22,11 @@ from tribench.timing.sampling import with_lead_in
 from tribench.workers.messages import CellFailure, Description, Diagnosis, Progress
 from tribench.workers.observing import calls_made, lines_run
 
-R = TypeVar("R", bound=SolvingRunner | TrainingRunner | PeerRunner)
-T = TypeVar("T")
 SHORT_CALL = 20  # steps
 START_UP_CALLS = 3  # an optimiser's first steps differ from the rest, and are compiled apart
 
 
-class Hosted(Generic[R]):
+class Hosted[R: SolvingRunner | TrainingRunner | PeerRunner]:
     def __init__(
         self,
         load_file: Callable[[], ModuleType],
@@ -212,7 +209,7 @@ class HostedTrainer(Hosted[TrainingRunner]):
 
         return _repeats_run_less(change_start, lambda: self.runner.load(start), self.runner)
 
-    def _at(self, weights: Weights, compute: Callable[[], T]) -> T:
+    def _at[T](self, weights: Weights, compute: Callable[[], T]) -> T:
         present = self.runner.weights()
         self.runner.load({name: weights[name] for name in self.workload.weights})
         try:

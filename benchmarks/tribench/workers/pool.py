@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, Self
 
 from tribench import worker_log
 from tribench.interface import Process
@@ -16,8 +16,6 @@ from tribench.planning.cells import Cell, Implementation
 from tribench.workers.messages import Abandoned, CellFailure, Started
 from tribench.workers.process import Worker
 
-T = TypeVar("T")
-R = TypeVar("R")
 Key = tuple[Implementation, Process]
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -58,7 +56,7 @@ class Pool:
             worker.is_abandoned = True
             worker.close()
 
-    def side_by_side(
+    def side_by_side[T, R](
         self, work: Callable[[T], R], items: Collection[T], at_once: int = 0
     ) -> list[R]:
         """For work on different workers, while no clock runs."""

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 import psutil
 
@@ -20,7 +20,6 @@ from tribench.workers.host import Host
 from tribench.workers.hosted import Hosted
 from tribench.workers.messages import LIFELINE, Abandoned, CellFailure, Reply, Request
 
-H = TypeVar("H", bound=Hosted[Any])
 _ENDED = object()
 
 
@@ -69,7 +68,7 @@ class Worker:
     def host(self) -> Host:
         return cast(Host, _Remote(self, None))
 
-    def cell(self, number: int, kind: type[H]) -> H:
+    def cell[H: Hosted[Any]](self, number: int, kind: type[H]) -> H:
         """The cell that `host.build` or `host.build_peer` gave this number."""
         return cast(H, _Remote(self, number))
 

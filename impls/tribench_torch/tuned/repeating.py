@@ -1,6 +1,7 @@
 """Compiles a pure step so that it updates its state in place, and repeats it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from tribench_torch.tuned.tracing import PureStep
 Repeat = Callable[[int], Tensor]  # takes so many steps, and gives their losses
 
 MOST_STEPS = 16_384  # in one call, which is the size of the buffer of losses
+CALLS_PER_GRAPH = 16  # launching a CUDA graph takes about as long as a small step
 
 
 def repeater(step: PureStep, like_loss: Tensor, unroll: int) -> Repeat:
@@ -34,30 +36,41 @@ def repeater(step: PureStep, like_loss: Tensor, unroll: int) -> Repeat:
         calls += 1
 
     call = compile_in_place(advance, [losses, calls, wanted, *step.state, *step.data])
-    if like_loss.is_cuda:
-        call = _as_cuda_graph(call)
+    call_times = _in_cuda_graphs(call) if like_loss.is_cuda else partial(_call_times, call)
 
     def run(steps: int) -> Tensor:
         calls.zero_()
         wanted.fill_(steps)
-        for _ in range(-(-steps // unroll)):
-            call()
+        call_times(-(-steps // unroll))
         torch.autograd.graph.increment_version(step.state)  # as any write in place would
         return losses.flatten()[:steps]
 
     return run
 
 
-def _as_cuda_graph(call: Callable[[], object]) -> Callable[[], object]:
+def _call_times(call: Callable[[], object], count: int) -> None:
+    for _ in range(count):
+        call()
+
+
+def _in_cuda_graphs(call: Callable[[], object]) -> Callable[[int], None]:
     """Records the kernels that the call launches, so that one launch replays them all."""
     stream = torch.cuda.Stream()  # compiling and tuning must be over before the recording
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
-        for _ in range(3):
-            call()
+        _call_times(call, 3)
     torch.cuda.current_stream().wait_stream(stream)
-    recording: Any = torch.cuda.CUDAGraph()
-    recording.keep_alive = call  # a recording has only the addresses of what it uses
-    with torch.cuda.graph(recording):
-        call()
-    return recording.replay
+
+    pool = torch.cuda.graph_pool_handle()  # no scratch memory outlives a call, so they can share it
+    one: Any = torch.cuda.CUDAGraph()
+    many: Any = torch.cuda.CUDAGraph()
+    for graph, count in ((one, 1), (many, CALLS_PER_GRAPH)):
+        graph.keep_alive = call  # a recording has only the addresses of what it uses
+        with torch.cuda.graph(graph, pool):
+            _call_times(call, count)
+
+    def replay(count: int) -> None:
+        _call_times(many.replay, count // CALLS_PER_GRAPH)
+        _call_times(one.replay, count % CALLS_PER_GRAPH)
+
+    return replay

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from tribench.interface import Array, Workload
 from tribench.own_models import STATISTICS, Moves, Outline, Pass, RealSteps, Trial
 from tribench.workers.hosted_model import HostedOwnModel
 
-T = TypeVar("T")
 MOST_VALUES, FEWEST_ROWS = 2**14, 4  # of x, in the batch at which every layer's values are kept
 
 
@@ -103,7 +102,7 @@ class Original:
 
         return self._once(pairing, tuple(trial.scales), ask)
 
-    def _once(self, pairing: Pairing, question: Hashable, ask: Callable[[], T]) -> T:
+    def _once[T](self, pairing: Pairing, question: Hashable, ask: Callable[[], T]) -> T:
         lacking = tuple(int(each.positions.flat[0]) for each in pairing.lone if not each.is_here)
         with self.lock:
             if (lacking, question) not in self.answers:
