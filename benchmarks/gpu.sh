@@ -37,13 +37,14 @@ timed() {
     --out "$file" $([ -e "$file" ] && echo --resume)
 }
 
-for part in ${@:-small tests clock small-rounds large large-tf32 sweep sweep-tf32}; do
+for part in ${@:-small tests clock small-rounds large large-tf32 examples sweep sweep-tf32}; do
   case $part in
     tests) side_by_side {torch,jax}" and "{{small,large}" and float"{32,64},tf32,memory} ;;
     clock) tested clock ;;
     small) timed --repeats 1 ;;
     small-rounds) part=small timed --repeats 4 ;;  # adds them to the same file
     large) timed --size large ;;
+    examples) timed impls/tribench_examples/{digits,reversal} ;;
     sweep) timed $sweep ;;
     large-tf32) timed --size large $tf32 ;;
     sweep-tf32) timed $sweep $tf32 ;;

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import tribench
-from tribench.timing.spells import undisturbed
+from tribench.timing.spells import counted
 
 ROOT = Path(__file__).parents[1]
 
@@ -112,7 +112,7 @@ def test_pytest_records_the_workers_own_samples_and_only_for_cells_that_agree(ed
     assert table and max(map(len, table)) <= 100
     document = json.loads(Path("b.json").read_text())
     (recorded,) = document["benchmarks"]
-    assert recorded["stats"]["data"] == undisturbed(tribench.load("r.json").cells[0].samples[0])
+    assert [recorded["stats"]["data"]] == counted(tribench.load("r.json").cells[0].samples)
     assert "node" not in document["machine_info"]
 
     ran = pytest_benchmark(

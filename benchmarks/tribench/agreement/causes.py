@@ -25,7 +25,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "ReLU": lambda z: np.maximum(z, 0),
 }
 
-Guesses = Iterator[tuple[str, Array]]  # each cause, and the numbers that it would give
+Guesses = Iterator[tuple[str, Array | float]]  # each cause, and the numbers that it would give
 
 
 def of_predictions(got: Diagnosis, again: Diagnosis, exact: Evaluation) -> str | None:

@@ -36,9 +36,7 @@ class Judge[H: HostedSolver | HostedTrainer](CellJudge[H]):
         self.reference = reference
 
     @abstractmethod
-    def follow[H: HostedSolver | HostedTrainer](
-        self, cell: H, precision: Precision, steps: int, seconds: float
-    ) -> Finding:
+    def follow(self, cell: H, precision: Precision, steps: int, seconds: float) -> Finding:
         """The longer check of a user's file, newly built: up to so many steps, if time allows."""
 
     @abstractmethod
