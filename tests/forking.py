@@ -15,7 +15,6 @@ import sys
 import threading
 from contextlib import suppress
 from importlib.metadata import version
-from importlib.util import find_spec
 from tempfile import TemporaryFile
 
 import psutil
@@ -23,16 +22,16 @@ import psutil
 from tribench.workers.messages import LIFELINE
 from tribench.workers.process import launch as launch_anew
 
-JAX = "XLA_PYTHON_CLIENT_PREALLOCATE"
 # By a variable that only that framework's workers have. None of these may compute or compile:
 # that would start threads, which a forked process would wait for in vain.
 IMPORTS = {
     "TORCH_LOGS": "import torch._inductor.compile_fx; torch._inductor.cpu_vec_isa.pick_vec_isa()",
-    JAX: "import jax, flax.nnx, optax",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": (
+        "import flax.nnx, optax, scipy.linalg, jaxlib.mlir.dialects.mhlo"
+    ),
     "TF_USE_LEGACY_KERAS": "import tensorflow, keras",
 }
-UNOPTIMISED = "JAX_DISABLE_MOST_OPTIMIZATIONS"
-READ_ON_IMPORT = (*IMPORTS, UNOPTIMISED)
+UNOPTIMISED = "TESTS_UNOPTIMISED"
 LONGEST_MESSAGE = 2**17
 RARE_COLLECTION = 50_000  # new objects between two searches for garbage; Python's default is 700
 parents, one_at_a_time = {}, threading.Lock()
@@ -63,11 +62,7 @@ def run_script(arguments, variables):
 
 def fork(variables, arguments, descriptors):
     variables = os.environ | variables
-    if not (JAX in variables and find_spec("jax")):
-        variables.pop(UNOPTIMISED, None)
-    if UNOPTIMISED in variables and version("jaxlib").startswith("0.10."):  # others would abort
-        variables["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"  # a third less compiling
-    key = tuple(map(variables.get, READ_ON_IMPORT))
+    key = tuple(map(variables.get, IMPORTS))
     with one_at_a_time:
         parent = parents[key] = parents.get(key) or start_parent(variables)
         socket.send_fds(parent, [pickle.dumps((variables, os.getcwd(), arguments))], descriptors)
@@ -101,6 +96,16 @@ class Forked:
         psutil.wait_procs([self.stats], timeout)
 
 
+def skip_optimisations():
+    """Compiling then takes a quarter to a half of the time."""
+    os.environ["XLA_FLAGS"] = (
+        "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
+        "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
+    )
+    if tf := sys.modules.get("tensorflow"):
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+
+
 def fork_when_asked(tests):
     """Returns only in a new process, and exits when the tests have ended."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no dead worker is left as a zombie
@@ -123,6 +128,7 @@ if __name__ == "__main__":
 
     # No test depends on real speed.
     serve.wait_until_quiet, serve.Host.peak_flops = lambda: None, lambda host: 1e11
+    version("numpy")  # which imports a parser that every worker needs
     gc.disable()
     with suppress(Exception):  # a worker then meets the same trouble, and explains it
         exec(sys.argv[1])
@@ -139,6 +145,8 @@ if __name__ == "__main__":
     os.environ.clear()
     os.environ |= variables | {LIFELINE: str(last)}
     os.chdir(folder)
+    if UNOPTIMISED in variables:
+        skip_optimisations()
     if arguments:
         sys.argv = arguments
         runpy.run_path(arguments[0], run_name="__main__")

@@ -11,6 +11,8 @@ from tribench.frameworks import frameworks
 from tribench.starters import blanks, write_implementation
 from tribench.tasks import tasks
 
+pytestmark = pytest.mark.unoptimised
+
 
 @pytest.mark.parametrize("task", tasks())
 def test_blanks_are_named_in_turn_and_the_filled_form_agrees(cli, task, framework):

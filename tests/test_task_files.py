@@ -117,6 +117,7 @@ def without(path, *names):
     return path
 
 
+@pytest.mark.unoptimised
 def test_a_file_with_no_loop_runs_in_every_mode_with_its_own_loss(edited, framework):
     take_batch = """
 def take_batch(x, y, batches, step):
@@ -133,6 +134,7 @@ def take_batch(x, y, batches, step):
 
 
 @pytest.mark.needs("jax")
+@pytest.mark.unoptimised
 def test_a_stock_layer_that_compiles_at_every_call_is_reported(edited):
     path = edited("lstm", "jax", " if compiling else time_loop(rnn.cell, x)", "")
     options = {"mode": "eager", "dtype": "float64", "device": "cpu"}
