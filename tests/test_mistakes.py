@@ -8,8 +8,6 @@ import pytest
 import tribench
 from studies.mistakes import MISTAKES
 
-pytestmark = pytest.mark.unoptimised
-
 
 @pytest.mark.parametrize("mistake", MISTAKES, ids=lambda mistake: mistake.title)
 def test_a_planted_mistake_is_caught_and_placed(mistake, cli):

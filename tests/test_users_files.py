@@ -12,8 +12,6 @@ from tribench.workers.hosted import HostedTrainer
 from tribench_numpy import linear_layer, runtime
 from tribench_numpy.training import Trainer
 
-pytestmark = pytest.mark.unoptimised
-
 ADAM = "betas=(0.9, 0.999), eps=1e-8)"
 STEP = "    optimizer.step()\n"
 COUNTED = "import itertools\nCOUNT = itertools.count()"
