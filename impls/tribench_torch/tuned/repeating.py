@@ -13,7 +13,7 @@ from tribench_torch.tuned.tracing import PureStep
 Repeat = Callable[[int], Tensor]  # takes so many steps, and gives their losses
 
 MOST_STEPS = 16_384  # in one call, which is the size of the buffer of losses
-CALLS_PER_GRAPH = 16  # launching a CUDA graph takes about as long as a small step
+CALLS_PER_GRAPH = 16  # so that many small steps share the cost of one launch
 
 
 def repeater(step: PureStep, like_loss: Tensor, unroll: int) -> Repeat:
