@@ -139,6 +139,16 @@ def test_a_missing_framework_is_skipped_with_its_install_command(cli, numpy_only
 
 
 @posix
+def test_an_environment_with_an_old_python_is_refused(cli, tmp_path):
+    """This one stands in for it, with the version that its start-up code gives it."""
+    venv.create(tmp_path / "old", symlinks=True)
+    packages = next(tmp_path.rglob("site-packages"))
+    (packages / "old.pth").write_text("import sys; sys.version_info = (3, 11, 7)", "utf-8")
+    ran = cli("run --python jax=old")
+    assert ran.status == 2 and "old must be Python 3.12 or later" in ran.err
+
+
+@posix
 @pytest.mark.new_processes
 def test_two_environments_of_one_framework_take_turns(numpy_only):
     pythons = [f"numpy={numpy_only}", f"numpy={sys.executable}"]

@@ -12,7 +12,7 @@ from tribench.grading.marks import grade_folder
 from tribench.harness.cluster import run_on_cluster
 from tribench.harness.execute import Outcome, execute
 from tribench.harness.training import Fit
-from tribench.options import READING, Options
+from tribench.options import READING, Options, require_threshold
 from tribench.outputs import require_free, write_whole
 from tribench.planning.cells import plan
 from tribench.planning.specs import single_spec
@@ -153,6 +153,7 @@ def compare(
     old: Results | str | Path, new: Results | str | Path, threshold: float = 10
 ) -> Comparison:
     """What got faster or slower. The threshold is a percentage."""
+    require_threshold(threshold)
     old, new = (each if isinstance(each, Results) else load(each) for each in (old, new))
     return compare_results(old, new, threshold / 100)
 

@@ -23,6 +23,11 @@ DEFAULT_THRESHOLD = 10.0  # percent
 Words = tuple[str, ...]
 
 
+def require_threshold(percent: float) -> None:
+    if not 0 <= percent < 10_000:
+        raise InputError("--threshold must be at least 0 and under 10,000")
+
+
 def percentage(text: str) -> float:
     return float(text.removesuffix("%"))
 
@@ -113,7 +118,8 @@ class Options:
                 require_choice(name, value, choices)
         if self.cluster is not None:
             require_choice("cluster", self.cluster, CLUSTERS)
-        limits = {"threads": 1024, "repeats": 1000, "precision": 100, "threshold": 10_000}
+        require_threshold(self.threshold)
+        limits = {"threads": 1024, "repeats": 1000, "precision": 100}
         for name, most in (limits | {"worker_timeout": 10**6, "time_limit": 10**6}).items():
             if (value := getattr(self, name)) is not None and not 0 < value <= most:
                 raise InputError(f"{_spelled(name)} must be above 0 and at most {most:,}")

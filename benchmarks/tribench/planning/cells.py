@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -197,5 +198,13 @@ def _interpreter(text: str) -> str:
     path = Path(text).expanduser()
     for candidate in (path, path / "bin" / "python", path / "Scripts" / "python.exe"):
         if found := shutil.which(str(candidate)):
+            _require_recent_python(found, text)
             return os.path.abspath(found)  # not resolved: the link is what marks an environment
     raise InputError(f"--python: {text} is neither a Python nor a virtual environment")
+
+
+def _require_recent_python(python: str, text: str) -> None:
+    """An older one could not read the worker's code, and so could not say what is wrong."""
+    test = "import sys; sys.exit(sys.version_info < (3, 12))"
+    if subprocess.run([python, "-c", test], capture_output=True, check=False).returncode:
+        raise InputError(f"--python: {text} must be Python 3.12 or later")

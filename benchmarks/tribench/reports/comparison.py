@@ -11,7 +11,6 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from tribench import terms
-from tribench.errors import InputError
 from tribench.reports import quantities
 from tribench.results.records import PEER, STOCK_SINCE, CellResult, Results
 from tribench.results.summary import step_times
@@ -49,8 +48,6 @@ class Comparison:
 
 
 def compare_results(old: Results, new: Results, threshold: float = 0.1) -> Comparison:
-    if not 0 <= threshold < 100:
-        raise InputError("the threshold must be at least 0% and under 10,000%")
     before, after = ({_identity(cell): cell for cell in each.cells} for each in (old, new))
     pairs = [(before.get(key), after.get(key)) for key in before | after]
     timed = [(a, b) for a, b in pairs if a and b and not _obstacle(a, b, old, new)]
