@@ -165,6 +165,30 @@ def test_compare_tells_a_change_from_drift(sample, change, status, ok):
     assert (comparison.changes[0].status, comparison.ok) == (status, ok)
 
 
+def test_compare_shows_the_measured_ratio_and_says_where_drift_decided(sample):
+    change = tribench.compare(steady(sample), steady(sample, step=1.3, control=1.3)).changes[0]
+    assert change.ratio.median == pytest.approx(1.3) and change.note.startswith("1.00× (")
+
+
+@pytest.mark.parametrize(
+    ("side", "step", "status"),
+    [
+        ("new", 1.0, "unchanged"),
+        ("new", 1.6, "too noisy to tell"),
+        ("new", 3.0, "slower"),
+        ("old", 0.7, "too noisy to tell"),
+        ("old", 1.6, "slower"),
+    ],
+)
+def test_compare_allows_for_a_spell_in_a_run_of_one_round(sample, side, step, status):
+    runs = {"old": steady(sample), "new": steady(sample, step)}
+    for results in runs.values():
+        del results.cells[1:]
+    del runs[side].cells[0].rounds[1:]
+    (change,) = tribench.compare(**runs).changes
+    assert (change.status, change.note) == (status, f"one round in the {side} run")
+
+
 def test_compare_fails_when_a_cell_breaks_or_goes_or_nothing_is_comparable(sample):
     broken, gone, elsewhere = (copy.deepcopy(sample) for _ in range(3))
     broken.cells[0].verdict = "disagrees"

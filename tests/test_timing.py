@@ -4,6 +4,7 @@ import copy
 import itertools
 import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from tribench.harness import measuring
 from tribench.harness.measuring import WorkloadRound
 from tribench.interface import Process
 from tribench.reports import quantities, wording
-from tribench.results.summary import first_to_finish
+from tribench.results.summary import first_to_finish, summarise
 from tribench.timing import machine, spells
 from tribench.timing.sampling import MOST_FURTHER_SAMPLES, SAMPLE_SECONDS, SAMPLES, warm_up
 from tribench.timing.statistics import Estimate, estimate
@@ -157,6 +158,17 @@ def test_a_first_call_that_was_timed_once_decides_only_a_clear_finish(slower, fi
     assert first_to_finish([second, first]) == [first, second][:firsts]
 
 
+@pytest.mark.parametrize(("slower", "firsts"), [(1.8, 2), (3, 1)])
+def test_a_spell_in_the_only_round_names_no_first_finisher(slower, firsts):
+    results = tribench.load(PUBLISHED)
+    first = next(cell for cell in results.cells if cell.name.startswith("mlp"))
+    del first.rounds[1:]
+    results.cells = [first, second := copy.deepcopy(first)]
+    second.rounds[0].samples = [slower * each for each in first.rounds[0].samples]
+    summarise(results)
+    assert len(first_to_finish(results.cells)) == firsts
+
+
 def test_a_cell_that_fails_in_a_later_round_loses_its_times(cli, edited):
     flagged = "return loss * (2 if Path('r.json').exists() else 1),"
     path = edited("linear-layer", "numpy", "return loss,", flagged, "from pathlib import Path")
@@ -197,17 +209,21 @@ def test_rounds_are_added_until_the_precision_is_reached(cli, clock):
 
 
 @pytest.mark.parametrize(
-    ("factor", "change", "status"),
+    ("factor", "change", "answer", "status"),
     [
-        (lambda round: 1.4, "slower", 1),
-        (lambda round: 1.0, "unchanged", 0),
-        (lambda round: 1.09 ** (-1) ** round, "too noisy to tell", 1),
+        (lambda round: 1.4, "slower", "Yes.", 1),
+        (lambda round: 1.0, "unchanged", "No.", 0),
+        (lambda round: 1.09 ** (-1) ** round, "too noisy to tell", "Too noisy", 1),
     ],
 )
-def test_a_slower_second_environment_fails_the_run(cli, clock, factor, change, status):
+def test_a_slower_second_environment_fails_the_run(cli, clock, factor, change, answer, status):
     clock(lambda round, environment, _: factor(round) if environment else 1)
-    ran = cli(SMALL_RUN, "--repeats", 3, *[f"--python=numpy={sys.executable}"] * 2)
+    pythons = [f"--python=numpy={sys.executable}"] * 2
+    ran = cli(SMALL_RUN, "--repeats", 3, "--out", "r.json", *pythons)
     assert [cell["change"] for cell in ran.cells] == [None, change] and ran.status == status
+    cli("report r.json --out r.md")
+    first_answer = Path("r.md").read_text("utf-8").splitlines()[2]
+    assert first_answer.startswith(f"- **Is the second environment slower?** {answer}")
 
 
 @pytest.mark.needs("jax")

@@ -81,7 +81,7 @@ def earlier_results(path: Path, fresh: Results, options: Options) -> Results:
     """The run to resume, if this one is the same in all that could change a time."""
     earlier = storage.load(path)
     if earlier.plan_hash != fresh.plan_hash:
-        raise _refusal(path, f"other cells or threads; it was started as `{earlier.command}`")
+        raise _refusal(path, f"other cells or threads; it was run as `{earlier.command}`")
     if earlier.environment.code_hash != fresh.environment.code_hash:
         raise _refusal(path, "other code")
     if fresh.environment.machines and earlier.environment.machines != fresh.environment.machines:

@@ -20,6 +20,7 @@ from tribench.timing.statistics import WORTH_NAMING
 
 FINISHES, STEP = "Who finishes training first?", "Who has the fastest step?"
 FUSE, SURE = "What does fuse add?", "How sure is that?"
+UPGRADE = "Is the second environment slower?"
 
 
 def untuned(cells: list[CellResult]) -> list[CellResult]:
@@ -50,12 +51,29 @@ def modes_used(cells: list[CellResult]) -> str:
 
 def answers(results: Results) -> dict[str, str]:
     found = {
+        UPGRADE: upgrade(results),
         FINISHES: _finishers(results.cells),
         STEP: _winners(results.cells),
         FUSE: _gains(results.cells),
         SURE: " ".join(_certainty(results)),
     }
     return {question: answer for question, answer in found.items() if answer}
+
+
+def upgrade(results: Results) -> str | None:
+    """Where --python gives one framework several environments."""
+    if not (compared := [cell for cell in results.cells if cell.change]):
+        return None
+    counts = Counter(cell.change for cell in compared)
+    if "slower" in counts:
+        verdict = "Yes."
+    elif all(len(cell.rounds) == 1 for cell in compared):
+        verdict = "One round cannot tell."
+    elif results.is_undecided:
+        verdict = "Too noisy to tell. Measure with a smaller --precision."
+    else:
+        verdict = "Not as far as can be told." if "too noisy to tell" in counts else "No."
+    return f"{verdict} Cells: {', '.join(f'{n} {change}' for change, n in counts.items())}."
 
 
 def summary(results: Results) -> Table:
@@ -81,7 +99,7 @@ def summary(results: Results) -> Table:
     legend = "≈ is a tie. " * has_tie + "The gain is in the speed of a step."
     notes = [modes_used(results.cells), legend]
     if results.rounds == 1:
-        notes.append("With one round, these are only the shortest times, and no winners.")
+        notes.append("With one round, the fastest step is only the shortest time, and no winner.")
     return Table("Summary", columns, rows, 3, notes + wording.accepted(results.cells))
 
 

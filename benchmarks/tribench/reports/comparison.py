@@ -24,7 +24,7 @@ Status = Literal["broken", "gone", terms.Change, "new", "not comparable"]
 class Change:
     name: str
     status: Status
-    ratio: Estimate | None = None  # new over old, after the machine's drift
+    ratio: Estimate | None = None  # new over old, as measured
     note: str = ""
     fails: bool = False
 
@@ -100,12 +100,15 @@ def _change(old: CellResult, new: CellResult, risk: float, threshold: float) -> 
     """A change counts only if it shows both as measured and relative to the control."""
     drift = geometric_mean(_controls(new)) / geometric_mean(_controls(old))
     raw = unpaired_ratio(step_times(new), step_times(old), risk)
-    both = [raw, raw.scaled(1 / drift)]
-    least = min(both, key=lambda ratio: abs(ratio.median - 1))
-    status = change_of(both, threshold)
-    is_allowed = status == "unchanged" and least.is_clearly_above_one()
-    note = "slower, but within the threshold" if is_allowed else ""
-    return Change(new.name, status, least, note, fails=status == "slower")
+    without_drift = raw.scaled(1 / drift)
+    status, notes = change_of([raw, without_drift], threshold), []
+    if status != change_of([raw], threshold):
+        notes.append(f"{quantities.times(without_drift)} without the machine's drift")
+    if status == "unchanged" and all(r.is_clearly_above_one() for r in (raw, without_drift)):
+        notes.append("slower, but within the threshold")
+    sides = {"old": old, "new": new}
+    notes += [f"one round in the {side} run" for side in sides if len(sides[side].rounds) == 1]
+    return Change(new.name, status, raw, "; ".join(notes), fails=status == "slower")
 
 
 def _differences(old: Results, new: Results) -> list[str]:
@@ -142,9 +145,9 @@ def report(comparison: Comparison) -> Iterator[RenderableType]:
     table = Table(Column("cell", overflow="fold"), "change", "new time / old", box=None)
     order = get_args(Status)
     for change in sorted(comparison.changes, key=lambda change: order.index(change.status)):
-        figures = [quantities.times(change.ratio)] if change.ratio else []
+        ratio = quantities.times(change.ratio) if change.ratio else ""
         status = Text(change.status, "bold red" if change.fails else "")
-        table.add_row(Text(change.name), status, Text(" ".join([*figures, change.note]).strip()))
+        table.add_row(Text(change.name), status, Text(f"{ratio} {change.note}".strip()))
     yield table
     yield Text("\nIntervals hold for all cells together, at 95%.")
     if comparison.drift:

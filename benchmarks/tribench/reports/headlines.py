@@ -32,7 +32,7 @@ def headlines(results: Results) -> list[tuple[str, Table]]:
             (answers.STEP, _table(f"Time per step, {how}", cells, _step, step)),
             (answers.FUSE, _table("Time per step with fuse", cells, _fused, fused)),
             (answers.STEP, _gpu_gains(cells, intervals)),
-            (answers.STEP, environments(results)),
+            (answers.UPGRADE, environments(results)),
         ]
         found += [
             (question, signed(each, results, cells)) for question, each in tables if each.rows

@@ -51,7 +51,8 @@ class Code:
 
 def html(files: Files) -> str:
     """The first file gives the answers at the top. A workload is ranked from its first run."""
-    questions: dict[str, list[Table]] = {answers.FINISHES: [], answers.STEP: [], answers.FUSE: []}
+    order = (answers.UPGRADE, answers.FINISHES, answers.STEP, answers.FUSE)
+    questions: dict[str, list[Table]] = {question: [] for question in order}
     blocks: list[Block] = []
     code: dict[str, Code] = {}
     tuned: dict[str, str] = {}

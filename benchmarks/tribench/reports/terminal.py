@@ -54,13 +54,8 @@ def report(results: Results) -> Iterator[RenderableType]:
     tally = ", ".join(f"{verdict}: {count}" for verdict, count in counts.items() if count)
     total = f"{len(results.cells)} cell{'s' * (len(results.cells) != 1)}"
     yield Text(f"{total}; {tally}", "bold green" if results.all_agree else "bold red")
-    if slower := sum(cell.change == "slower" for cell in results.cells):
-        yield Text(f"Slower in the second environment: {slower}.", "bold red")
-    if results.is_undecided:
-        advice = "Measure with a smaller --precision."
-        yield Text(
-            f"Too noisy to tell whether the second environment is slower. {advice}", "bold red"
-        )
+    if upgrade := answers.upgrade(results):
+        yield Text(f"{answers.UPGRADE} {upgrade}", "bold" if results.ok else "bold red")
 
 
 def _summary(results: Results) -> Iterator[RenderableType]:

@@ -49,7 +49,7 @@ def intervals(results: Results) -> str:
     timed = [cell for cell in results.cells if cell.step_seconds]
     counts = sorted({len(cell.rounds) for cell in timed} or {results.rounds})
     if counts[-1] == 1:
-        return "One round of processes, so there are no intervals and no winners."
+        return "One round of processes, so there are no intervals, and no winner for the step."
     rounds = " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
     sentence = f"± and brackets give 95% intervals over {rounds} fresh processes."
     if slow := sum(map(slow_samples, timed)):
@@ -59,7 +59,8 @@ def intervals(results: Results) -> str:
         where = "; ".join(f"{cells[0].workload} ({_programs(cells)})" for cells in uneven)
         sentence += (
             f" Samples were uneven throughout in {where}, because of the code or the machine. "
-            "There the time is the mean of them all."
+            "There the time is the mean of them all. A ratio to such a cell is of both cells' "
+            "means, so on a noisy machine it can be far from that of the times."
         )
     return sentence
 

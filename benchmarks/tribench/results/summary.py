@@ -8,7 +8,7 @@ from tribench.results.records import PEER, CellResult, Results
 from tribench.terms import Standing
 from tribench.timing import spells
 from tribench.timing.changes import RISK, change_of
-from tribench.timing.statistics import ONCE_MEASURED, UNSEEN_DRIFT, WORTH_NAMING, Estimate, estimate
+from tribench.timing.statistics import UNSEEN_DRIFT, Estimate, estimate
 
 
 def summarise(results: Results) -> None:
@@ -90,8 +90,8 @@ def clearly_first(rivals: list[CellResult]) -> CellResult | None:
 
 
 def _recipe_range(cell: CellResult) -> tuple[float, float]:
-    first_low, first_high = until_first_step(cell).ends(ONCE_MEASURED)
-    rest_low, rest_high = step_time(cell).scaled(cell.recipe_steps - 1).ends(WORTH_NAMING)
+    first_low, first_high = until_first_step(cell).ends()
+    rest_low, rest_high = step_time(cell).scaled(cell.recipe_steps - 1).ends()
     return first_low + rest_low, first_high + rest_high
 
 

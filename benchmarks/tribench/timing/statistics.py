@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import fmean, geometric_mean, stdev
 
 WORTH_NAMING = 1.03  # a smaller gap is a tie, however sure
-ONCE_MEASURED = 1.25  # a first call is taken to be right within this factor
+SLOW_SPELL = 2.0  # a time from a single process may be this many times too long
 UNSEEN_DRIFT = 0.02  # a machine's speed also varies more slowly than a short run can show
 
 
@@ -33,10 +33,10 @@ class Estimate:
         low, high = (None if x is None else 1 / x for x in (self.high, self.low))
         return Estimate(1 / self.median, low, high)
 
-    def ends(self, factor: float) -> tuple[float, float]:
-        """Of its interval. Where it has none, that factor below and above it."""
+    def ends(self) -> tuple[float, float]:
+        """Of its interval. Where it has none, it allows for a slow spell, which only adds time."""
         if self.low is None or self.high is None:
-            return self.median / factor, self.median * factor
+            return self.median / SLOW_SPELL, self.median * WORTH_NAMING
         return self.low, self.high
 
     @property
@@ -61,13 +61,18 @@ def estimate(values: Sequence[float], risk: float = 0.05, drift: float = 0.0) ->
 
 
 def unpaired_ratio(above: Sequence[float], below: Sequence[float], risk: float) -> Estimate:
-    """For times from two runs. The interval misses the truth with the chance `risk`."""
+    """For times from two runs. The interval misses the truth with the chance `risk`.
+
+    A run of one round is taken to vary as the other does, and may have met a slow spell too.
+    """
     ratio = geometric_mean(above) / geometric_mean(below)
     variance, freedom = _pooled_variance([above, below])
     if freedom == 0:
         return Estimate(ratio)
     error = math.sqrt(variance * (1 / len(above) + 1 / len(below)))
-    return _interval(math.log(ratio), error, freedom, risk)
+    low, high = _interval(math.log(ratio), error, freedom, risk).ends()
+    spell_above, spell_below = (SLOW_SPELL if len(each) == 1 else 1 for each in (above, below))
+    return Estimate(ratio, low / spell_above, high * spell_below)
 
 
 def _pooled_variance(groups: Sequence[Sequence[float]]) -> tuple[float, int]:
