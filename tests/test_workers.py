@@ -140,7 +140,7 @@ def test_a_missing_framework_is_skipped_with_its_install_command(cli, numpy_only
 
 @posix
 def test_an_environment_with_an_old_python_is_refused(cli, tmp_path):
-    """This one stands in for it, with the version that its start-up code gives it."""
+    """A .pth file makes a new environment report an old version."""
     venv.create(tmp_path / "old", symlinks=True)
     packages = next(tmp_path.rglob("site-packages"))
     (packages / "old.pth").write_text("import sys; sys.version_info = (3, 11, 7)", "utf-8")
